@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ts_gym.studies.results import load_results
     from ts_gym.studies.running import run_study
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "ENVIRONMENTS",
     "Agent",

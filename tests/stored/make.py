@@ -31,7 +31,11 @@ def agents():
     changing = ts_gym.Problem(3, "bandit", 60, noise=0.5, n_features=2, features_change=True)
     paths = ts_gym.Problem(decisions.Paths.grid(2, 3), horizon=60, reward_range=(0, 1))
     usual = {name: (name, linear if "lin-" in name else experts) for name in registry.BUILT_IN}
+    contextual = ts_gym.Problem(3, "bandit", 60, (0, 1), n_context=2)
     return usual | {
+        "logistic-ts": ("logistic-ts", contextual),
+        "lin-ts-context": ("lin-ts", contextual),
+        "comb-ts-paths": ("comb-ts", paths),
         "tsg-adaptive": ("tsg(epsilon=adaptive)", experts),
         "tsg-anytime": ("tsg(epsilon=anytime)", experts),
         "tsg-paths": ("tsg", paths),
@@ -52,7 +56,7 @@ def play(agent, rounds):
     for t in rounds:
         rewards = (t * np.arange(2, 2 + problem.decisions.n) + 1) % 7 / 6
         features = np.cos(t + np.arange(6.0)).reshape(3, 2) if problem.features_change else None
-        action = agent.act(features)
+        action = agent.act(np.cos([t, 2 * t]) if problem.n_context else features)
         reward = rewards[action] if problem.decisions.size else rewards @ (action > 0)
         agent.update(action, reward, None if problem.feedback == "bandit" else rewards)
         actions.append(np.asarray(action).astype(int).tolist())
