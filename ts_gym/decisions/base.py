@@ -44,7 +44,7 @@ class Geometry(NamedTuple):
         return cls(diameter, math.sqrt(diameter * log_count), sizes, sizes[1], stride)
 
 
-@fixed("n", "size", "binary", "is_compiled", "encodes_decisions")
+@fixed("n", "size", "binary", "clips_scores", "is_compiled", "encodes_decisions")
 class DecisionSet(Sealable, Kernel):
     """A set of vectors in R^n. To add one, set `n` and write a compiled `solve`."""
 
@@ -53,6 +53,8 @@ class DecisionSet(Sealable, Kernel):
     """The number of decisions, in a set that lists them."""
     binary = False
     """Whether every coordinate of every decision is 0 or 1."""
+    clips_scores = False
+    """Whether the oracle counts a score above 0 as 0, and so is no argmax for such scores."""
     is_compiled = True
 
     def __init_subclass__(cls) -> None:
