@@ -18,6 +18,7 @@ from ts_gym_agents.kl_ucb import KLUCB
 from ts_gym_agents.lazy import FLL, FLLStar
 from ts_gym_agents.linear import LinTS, LinUCB
 from ts_gym_agents.logistic import LogisticTS
+from ts_gym_agents.second_order import BOA, MLpol
 from ts_gym_agents.student_ts import StudentTS
 from ts_gym_agents.tsallis_inf import TsallisINF
 from ts_gym_agents.tsg import TSG
@@ -25,6 +26,7 @@ from ts_gym_agents.ucb import MOSS, UCB1, SlidingWindowUCB
 from ts_gym_agents.uniform import Uniform
 
 __all__ = [
+    "BOA",
     "FLL",
     "FPL",
     "FPLGR",
@@ -49,6 +51,7 @@ __all__ = [
     "LinTS",
     "LinUCB",
     "LogisticTS",
+    "MLpol",
     "SlidingWindowUCB",
     "StudentTS",
     "TsallisINF",

@@ -35,6 +35,8 @@ TABLE = {
         {"eta": (0.4842659, 0.2004644), "alpha": (0.003003003, 0.01003344), "switches": (3, 3)},
         (71.49229, 145.0265),
     ),
+    "mlpol": ({}, NO_BOUND),
+    "boa": ({}, NO_BOUND),
     "comb-ts": ({"prior": ((1, 1),) * 2, "reshape": (1, 1)}, NO_BOUND),
     "fpl-gr": ({"eta": (0.01285026, 0.02648409), "resamples": (15, 7)}, NO_BOUND),
     "gaussian-ts": ({"noise": (1, 4)}, NO_BOUND),

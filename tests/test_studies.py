@@ -20,6 +20,7 @@ import pandas as pd
 import pytest
 
 import ts_gym
+from ts_gym import registry
 from ts_gym.cli import main
 from ts_gym.experiments import checkpoints, scheduling
 from ts_gym.experiments.results.export import to_csv, to_markdown
@@ -400,13 +401,17 @@ def test_exports_escape_labels():
 
 
 def test_the_benchmark_scores_a_users_agent_on_what_it_can_play(monkeypatch):
-    class Picky(ts_gym.registry.resolve("ucb1")[0]):
+    class Picky(registry.resolve("ucb1")[0]):
         def tune(self):
             super().tune(alpha=0.5)
 
     results = run_benchmark("out", {"mine": Picky}, report=False, progress=False)
     board = leaderboard(results)
-    assert (len(board), len(results.problems), results.failures) == (27, 12, {})
+    assert (len(board), len(results.problems), results.failures) == (
+        len(registry.BUILT_IN) + 1,
+        12,
+        {},
+    )
     assert board.loc["mine", "played"] == board.loc["ucb1", "played"] == 10
     assert (
         board.loc["mine", "basic"] > board.loc["ucb1", "basic"] > board.loc["uniform", "basic"] == 0
@@ -420,4 +425,10 @@ def test_the_benchmark_scores_a_users_agent_on_what_it_can_play(monkeypatch):
     shown = re.findall(r'<tr><td>(.*?)</td>\s*<td class="number">(.*?)</td>', ranking)
     assert [(agent, float(score)) for agent, score in shown] == list(board["mean"].items())
     (with_adahedge,) = (group for group in ranking.split("<h3>") if "adahedge" in group)
-    assert set(re.findall("<tr><td>(.*?)<", with_adahedge)) == {"adahedge", "hedge", "fixed-share"}
+    assert set(re.findall("<tr><td>(.*?)<", with_adahedge)) == {
+        "adahedge",
+        "hedge",
+        "fixed-share",
+        "mlpol",
+        "boa",
+    }

@@ -21,6 +21,8 @@ _AGENTS: dict[str, str | Factory] = {
     "hedge": "ts_gym_agents:Hedge",
     "adahedge": "ts_gym_agents:AdaHedge",
     "fixed-share": "ts_gym_agents:FixedShare",
+    "mlpol": "ts_gym_agents:MLpol",
+    "boa": "ts_gym_agents:BOA",
     "comb-ts": "ts_gym_agents:CombinatorialTS",
     "fpl-gr": "ts_gym_agents:FPLGR",
     "gaussian-ts": "ts_gym_agents:GaussianTS",

@@ -28,6 +28,8 @@ NAMED = {
     "hedge": "#AA4499",
     "adahedge": "#33BBBB",
     "fixed-share": "#BB9955",
+    "mlpol": "#DD5599",
+    "boa": "#446611",
     "fpl-star": "#CC3311",
     "fll": "#8877DD",
     "fll-star": "#77AA22",
