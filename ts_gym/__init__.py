@@ -10,6 +10,7 @@ import gymnasium
 
 if TYPE_CHECKING:
     from ts_gym import adversaries, decisions, theory
+    from ts_gym.blends.blend import Blend, load_blend
     from ts_gym.data import read_rewards
     from ts_gym.experiments.comparison import compare
     from ts_gym.experiments.results.results import Results
@@ -24,12 +25,14 @@ __version__ = "0.3.0"
 __all__ = [
     "ENVIRONMENTS",
     "Agent",
+    "Blend",
     "Problem",
     "Results",
     "adversaries",
     "compare",
     "decisions",
     "load_agent",
+    "load_blend",
     "load_results",
     "make_agent",
     "read_rewards",
@@ -64,10 +67,12 @@ for _id, _builder in ENVIRONMENTS.items():
 
 _HOMES = {
     "Agent": "rules.agent",
+    "Blend": "blends.blend",
     "Problem": "protocol.problem",
     "Results": "experiments.results.results",
     "compare": "experiments.comparison",
     "load_agent": "rules.loading",
+    "load_blend": "blends.blend",
     "load_results": "studies.results",
     "make_agent": "registry",
     "read_rewards": "tables.rewards",

@@ -19,10 +19,12 @@ class Loss(NamedTuple):
     under: float = 1.0
 
     def __call__(self, forecast: Any, truth: Any) -> Any:
-        error = forecast - truth
-        return (
-            np.square(error) if self.squared else np.maximum(self.over * error, -self.under * error)
-        )
+        return cost_of(forecast - truth, self.squared, self.over, self.under)
+
+
+def cost_of(error: Any, squared: bool, over: float, under: float) -> Any:
+    """For numbers or arrays, in Python or compiled."""
+    return error * error if squared else np.maximum(over * error, -under * error)
 
 
 def loss_named(name: str) -> Loss:

@@ -8,13 +8,13 @@ from functools import wraps
 from os import PathLike
 from threading import RLock
 from types import MethodType
-from typing import Any, Self, TypeVar, cast
+from typing import Any, BinaryIO, Self, TypeVar, cast
 
 import gymnasium as gym
 import numpy as np
 
 from ts_gym import registry
-from ts_gym.common import notation
+from ts_gym.common import archives, notation
 from ts_gym.common.arrays import Flags, Floats
 from ts_gym.common.learners import TakesArrivals
 from ts_gym.numerics.seeds import lane_seeds
@@ -23,7 +23,7 @@ from ts_gym.protocol.turn import Turn
 from ts_gym.protocol.wrappers import must_watch_features
 from ts_gym.rules.face import Face
 from ts_gym.rules.rule import OPTIONS, LearnsFromChance, Rule, Unsuitable
-from ts_gym.rules.saving import save_agent
+from ts_gym.rules.saving import FORMAT, write_agent
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -120,14 +120,18 @@ class Agent(TakesArrivals, Rule):
         self._episode_seeds = seeds
         self.face = Face(self, seeds, self._copies, self._watchful)
 
-    @atomic
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file from which `ts_gym.load_agent` continues with the very same decisions."""
+        with archives.saving(path, FORMAT) as file:
+            self.write_archive(file)
+
+    @atomic
+    def write_archive(self, file: BinaryIO) -> None:
         new = None
         if not self.built_in:  # to tell what its Python has changed
             new = type(self)(self.problem, **self.given_parameters)
             new.reset_as_batch(self._copies, self._episode_seeds)
-        save_agent(self, self.face, new, path)
+        write_agent(self, self.face, new, file)
 
     @property
     def rounds_seen(self) -> int:

@@ -1,22 +1,17 @@
 """Saved agents, read back. Classes are looked up only among registered agents and our own sets."""
 
-import json
 import zipfile
 from os import PathLike
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from ts_gym import registry
-from ts_gym.common import checks
-from ts_gym.common.files import check_format
+from ts_gym.common import archives, checks
 from ts_gym.decisions import DecisionSet
 from ts_gym.protocol.problem import Problem
 from ts_gym.rules import migrations
 from ts_gym.rules.agent import Agent
 from ts_gym.rules.rule import RangeUse
-from ts_gym.rules.saving import FORMAT, STORED_SETS, VERSION, arrays_of, parameters_in_use
+from ts_gym.rules.saving import FORMAT, STORED_SETS, arrays_of, parameters_in_use
 
 
 def load_agent(path: str | PathLike[str], *, decisions: DecisionSet | None = None) -> Agent:
@@ -24,24 +19,12 @@ def load_agent(path: str | PathLike[str], *, decisions: DecisionSet | None = Non
 
     An `Oracle` or a set of your own is code, which is never stored: pass it again as `decisions`.
     """
-    with open(path, "rb") as file:
-        try:
-            with zipfile.ZipFile(file) as archive:
-                return _read(archive, decisions)
-        except (zipfile.BadZipFile, EOFError, KeyError, OSError, NotImplementedError) as error:
-            reason = f"it is cut short, damaged or not a saved agent ({error})"
-        except (ValueError, TypeError, AttributeError) as error:
-            reason = str(error)
-    raise ValueError(f"cannot load {path}: {reason}")
+    with archives.loading(path, FORMAT) as archive:
+        return read_agent(archive, decisions)
 
 
-def _read(archive: zipfile.ZipFile, decisions: DecisionSet | None) -> Agent:
-    if any(member.compress_type != zipfile.ZIP_STORED for member in archive.infolist()):
-        checks.within_limit("its size", sum(m.file_size for m in archive.infolist()), 2**31)
-    header = json.loads(archive.read("agent.json"))
-    check_format(header, FORMAT, VERSION)
-    names = [name for name in archive.namelist() if name.endswith(".npy")]
-    stored = {name.removesuffix(".npy"): _read_array(archive, name) for name in names}
+def read_agent(archive: zipfile.ZipFile, decisions: DecisionSet | None) -> Agent:
+    header, stored = archives.read(archive, FORMAT)
     is_first_version = header["version"] == 1
     if is_first_version:
         migrations.upgrade_header(header)
@@ -50,8 +33,7 @@ def _read(archive: zipfile.ZipFile, decisions: DecisionSet | None) -> Agent:
     live = arrays_of(agent, agent.face)
     if is_first_version:
         migrations.upgrade_arrays(agent, live, stored)
-    for key, array in live.items():
-        _fill(key, array, stored[key])
+    archives.fill(live, stored)
     for name, value in header["attributes"].items():
         if agent.built_in or name in dir(type(agent)):
             raise ValueError(f"{name!r:.80} is not state of a {type(agent).__name__}")
@@ -86,19 +68,3 @@ def _build(header: dict[str, Any], decisions: DecisionSet) -> Agent:
     copies = None if header["copies"] is None else checks.whole("copies", header["copies"])
     agent.reset_as_batch(copies, header["seeds"])
     return agent
-
-
-def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
-    """It takes no more memory than the member has bytes, whatever shape that claims."""
-    with archive.open(name) as member:
-        np.lib.format.read_magic(member)
-        shape, transposed, dtype = np.lib.format.read_array_header_1_0(member)
-        return np.frombuffer(member.read(), dtype).reshape(shape, order="F" if transposed else "C")
-
-
-def _fill(key: str, array: NDArray[Any], stored: NDArray[Any]) -> None:
-    if stored.shape != array.shape or stored.dtype.newbyteorder("=") != array.dtype:
-        raise ValueError(f"its {key} has the wrong shape or type")
-    if stored.dtype.kind == "f" and np.isnan(stored).any() and not np.isnan(array).any():
-        raise ValueError(f"its {key} holds NaN")
-    array[...] = stored

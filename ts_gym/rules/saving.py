@@ -5,26 +5,22 @@ Arrays have the copy as their first axis, whatever the layout in memory. Nothing
 
 import json
 import zipfile
-from contextlib import suppress
 from dataclasses import fields
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym import decisions as sets
 from ts_gym import registry
-from ts_gym.common import notation
-from ts_gym.common.files import replacing
+from ts_gym.common import archives, notation
 from ts_gym.common.labelling import labels_of
 from ts_gym.engine import Kernel, Link, parts_of, scratch_of, state_of
 from ts_gym.protocol.problem import Problem
 from ts_gym.rules.face import Face
 from ts_gym.rules.rule import Rule
 
-FORMAT, VERSION = "ts-gym agent", 2
+FORMAT = archives.Format("agent", 2)
 STORED_SETS = {
     kind.__name__: kind
     for kind in (
@@ -41,7 +37,7 @@ STORED_SETS = {
 }
 
 
-def save_agent(rule: Rule, face: Face, new: Rule | None, path: str | PathLike[str]) -> None:
+def write_agent(rule: Rule, face: Face, new: Rule | None, file: BinaryIO) -> None:
     """For a user's class, `new` is the same agent before it has played."""
     name = registry.name_of(type(rule))
     if name is None:
@@ -52,8 +48,7 @@ def save_agent(rule: Rule, face: Face, new: Rule | None, path: str | PathLike[st
     in_use = parameters_in_use(rule)
     labelled = {name for name, value in rule.given_parameters.items() if labels_of(value)}
     header = {
-        "format": FORMAT,
-        "version": VERSION,
+        **FORMAT.stamp,
         "agent": name,
         "parameters": in_use,
         "given": rule.given_parameters | {name: in_use[name] for name in labelled & in_use.keys()},
@@ -67,12 +62,8 @@ def save_agent(rule: Rule, face: Face, new: Rule | None, path: str | PathLike[st
         **face.notes(),
     }
     text = json.dumps(header, default=_plain, indent=1)
-    _refuse_to_destroy(Path(path))
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("agent.json", text)
-        for key, array in arrays_of(rule, face).items():
-            with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
-                np.save(member, array.copy(), allow_pickle=False)
+    with zipfile.ZipFile(file, "w") as archive:
+        archives.write(archive, FORMAT, text, arrays_of(rule, face))
 
 
 def arrays_of(rule: Rule, face: Face) -> dict[str, NDArray[Any]]:
@@ -120,17 +111,6 @@ def _survives_json(value: Any) -> bool:
         return bool(json.loads(json.dumps(value, default=_plain)) == value)
     except (TypeError, ValueError):
         return False
-
-
-def _refuse_to_destroy(path: Path) -> None:
-    if not path.is_file() or not path.stat().st_size:
-        return
-    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
-        if "agent.json" in archive.namelist():
-            return
-    raise ValueError(
-        f"{path} is not a saved agent, and would be lost: delete it, or save elsewhere"
-    )
 
 
 def _plain(value: Any) -> Any:

@@ -80,7 +80,7 @@ class Weights(HasChances):
 
     @compiled
     def choose_available(self, t: int) -> None:
-        self._weigh_available(self.turn.available, t)
+        self.weigh_available(self.turn.available, t)
         self.dice.fill(self._marks)
         self.lottery.draw(self.turn.arms, self._marks)
 
@@ -116,7 +116,7 @@ class Weights(HasChances):
         return weight / weights if weights > 0 else 1 / self.n_arms
 
     @compiled
-    def _weigh_available(self, available: Flags, t: int) -> None:
+    def weigh_available(self, available: Flags, t: int) -> None:
         """Afresh, since beside an absent leader the others' weights may have underflowed."""
         self.set_rates(t)
         weights = self.lottery.chances
@@ -128,5 +128,5 @@ class Weights(HasChances):
     def next_chances(self, available: Flags) -> Floats:
         if available.all():
             return self.weights
-        Call(self._weigh_available, available)(self.rounds_seen)
+        Call(self.weigh_available, available)(self.rounds_seen)
         return self.lottery.chances

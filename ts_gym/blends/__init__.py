@@ -1,0 +1,1 @@
+"""Weighted means of forecasts, whose weights are learned."""
