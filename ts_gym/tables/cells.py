@@ -7,11 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014", ".", "?")
+_USUAL_MISSING = pa.array([*MISSING, *map(str.upper, MISSING)])
 _NUMERIC_TYPES = ("int", "uint", "halffloat", "float", "double", "decimal", "bool")
 YEARS = range(1800, 2101)
 
@@ -66,6 +68,27 @@ def blanks(column: Any) -> NDArray[np.bool_]:
     return np.asarray(pc.fill_null(pc.equal(pc.utf8_trim_whitespace(column), ""), True))
 
 
+def trimmed(column: Any) -> Any:
+    return pc.utf8_trim_whitespace(column) if is_text(column) else column
+
+
+def missing(column: Any) -> NDArray[np.bool_]:
+    """Where nothing is written, or NA or the like."""
+    absent = np.asarray(pc.is_null(column, nan_is_null=True))
+    if not is_text(column):
+        return absent
+    return absent | np.asarray(pc.is_in(pc.ascii_upper(trimmed(column)), _USUAL_MISSING))
+
+
+def groups(columns: Sequence[Any]) -> NDArray[np.int64]:
+    """A number for each row, equal where the cells are, from 0 in order of first appearance."""
+    total = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        codes, values = trimmed(column).to_pandas().factorize(use_na_sentinel=False)
+        total = pd.factorize(total * len(values) + codes)[0]
+    return total
+
+
 def sample(column: Any, size: int = 30) -> list[str]:
     """The first cells that are not missing, as trimmed text."""
     texts = [str(cell).strip() for cell in column[: 10 * size].to_pylist()]
@@ -95,6 +118,8 @@ def to_numbers(column: Any, decimal: str = ".") -> NDArray[np.float64]:
         if not str(column.type).startswith(_NUMERIC_TYPES):
             return np.full(len(column), np.nan)
         return np.asarray(pc.cast(column, pa.float64(), safe=False))
+    if pc.any(is_missing := pc.is_in(column, _USUAL_MISSING)).as_py():
+        column = pc.if_else(is_missing, None, column)
     if decimal == "." or not pc.any(pc.match_substring(column, ".")).as_py():
         with suppress(pa.ArrowInvalid):  # a clean column needs no more than this
             plain = column if decimal == "." else pc.replace_substring(column, ",", ".")

@@ -37,6 +37,11 @@ def holds_dates(column: Any) -> bool:
     return 2 * sum(bool(_DATE.search(text)) and cells.is_word(text) for text in texts) > len(texts)
 
 
+def holds_days(column: Any) -> bool:
+    """Whether it holds whole dates, and not only times of day or names of months."""
+    return holds_dates(column) and any(times.dtype.kind == "M" for times in readings(column[:30]))
+
+
 def readings(column: Any) -> list[pd.Index]:
     """Dates or numbers, missing where a cell is not one. Several if the day may come first."""
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
@@ -68,10 +73,11 @@ def _as_dates(texts: pd.Index) -> list[pd.Index]:
 
 def _parse(texts: pd.Index, form: str, day_first: bool = False) -> pd.Index:
     has_zone = bool(re.search(r":\d\d.*([+-]\d\d|Z)", str(texts[-1])))  # it changes in summer
-    dates = pd.to_datetime(texts, format=form, dayfirst=day_first, errors="coerce", utc=has_zone)
+    codes, distinct = texts.factorize(use_na_sentinel=False)  # each series has the same dates
+    dates = pd.to_datetime(distinct, format=form, dayfirst=day_first, errors="coerce", utc=has_zone)
     if "%y" in form:  # 68 is 1968
         dates = dates.where(dates.year < 2050, dates - pd.DateOffset(years=100))
-    return dates.where(dates.year > 1000)
+    return dates.where(dates.year > 1000)[codes]
 
 
 def numbers_within(texts: pd.Index) -> pd.Index:
@@ -86,7 +92,3 @@ def numbers_within(texts: pd.Index) -> pd.Index:
         keys[text] = (*years, *months, *map(int, numbers))
     ranks = {key: rank for rank, key in enumerate(sorted(set(keys.values()))) if key}
     return texts.map({text: ranks.get(key, np.nan) for text, key in keys.items()})
-
-
-def is_steady(times: pd.Index) -> bool:
-    return times.is_monotonic_increasing or times.is_monotonic_decreasing

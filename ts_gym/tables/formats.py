@@ -19,8 +19,13 @@ MAX_BYTES = 8 * 2**30
 MAX_UNPACKED_BYTES = 2**31  # lower, since they are held in memory
 
 
-def read_grid(source: Any, header: bool | None, encoding: str | None, decimal: str | None) -> Grid:
-    """The cells of a DataFrame, or of a file, whose suffix gives its kind."""
+def read_grid(
+    source: Any, header: bool | None, encoding: str | None, as_text: bool = False
+) -> Grid:
+    """The cells of a DataFrame, or of a file, whose suffix gives its kind.
+
+    `as_text` keeps a text file's cells as they are written, even if all look like numbers.
+    """
     if isinstance(source, pd.DataFrame):
         return from_frame(source)
     path = Path(source)
@@ -36,12 +41,12 @@ def read_grid(source: Any, header: bool | None, encoding: str | None, decimal: s
             return from_frame(file.read().to_pandas(split_blocks=True))
     if suffix not in (".xlsx", ".gz", ".bz2", ".xz", ".zip", ".zst"):
         with pa.memory_map(str(path)) as file:
-            return read_text(file.read_buffer(), header, encoding, decimal)
+            return read_text(file.read_buffer(), header, encoding, as_text)
     try:
         data = _sheet_as_text(path) if suffix == ".xlsx" else _unpack(path)
     except Exception as error:  # each library has its own kinds for a damaged file
         raise ValueError(f"it cannot be read as {suffix}: {error}") from None
-    return read_text(pa.py_buffer(data), header, encoding, decimal)
+    return read_text(pa.py_buffer(data), header, encoding, as_text)
 
 
 def _read_npy(path: Path) -> Grid:

@@ -23,7 +23,7 @@ MOST_NUMBERED_CATEGORIES = 20  # with more numbers than this, a word among them 
 def read_frame(source: Source, header: bool | None = None) -> pd.DataFrame:
     """Each column as numbers or as text, without empty lines and the columns that number rows."""
     with _blaming(source):
-        grid = read_grid(source, header, None, None)
+        grid = read_grid(source, header, None)
         frame = _as_frame(grid, _data_columns(grid))
     if isinstance(source, pd.DataFrame):
         return frame.set_axis(source.index)
@@ -34,7 +34,7 @@ def read_frame(source: Source, header: bool | None = None) -> pd.DataFrame:
 def read_samples(source: Source) -> dict[str, Floats]:
     """Each arm's observed rewards. Columns may differ in length, so missing cells are left out."""
     with _blaming(source):
-        grid = read_grid(source, None, None, None)
+        grid = read_grid(source, None, None)
         times = [j for j in range(len(grid.names)) if roles.tells_time(grid, j)]
         for j in times:
             _refuse_footer(grid, j)

@@ -21,9 +21,14 @@ class Grid:
     def name(self, column: int) -> str:
         return self.names[column] or f"column_{column + 1}"
 
-    def where(self, row: int, column: int) -> str:
+    def text(self, row: int, column: int) -> str:
+        return str(self.columns[column][int(row)]).strip()
+
+    def where(self, row: int, column: int | None = None) -> str:
         line = "" if self.lines is None else f" (line {self.lines[row]})"
-        return f"row {row + 1}{line}, column {self.name(column)!r}"
+        return f"row {row + 1}{line}" + (
+            "" if column is None else f", column {self.name(column)!r}"
+        )
 
 
 def check_size(rows: int, columns: int) -> None:

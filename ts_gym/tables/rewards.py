@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
@@ -12,68 +11,25 @@ import pyarrow as pa
 
 from ts_gym.common import checks, notation
 from ts_gym.common.arrays import Floats
+from ts_gym.common.losses import loss_named
 from ts_gym.tables.formats import read_grid
+from ts_gym.tables.options import Options
+from ts_gym.tables.panel import as_panel
+from ts_gym.tables.pivot import LongTable
+from ts_gym.tables.sheet import Sheet
 from ts_gym.tables.table import Table
 
-VALUES = ("rewards", "losses", "prices", "relatives", "forecasts")
-LOSSES = {"absolute": np.abs, "squared": np.square}
-MOST_NAMES_SHOWN = 8
 _MARK = "ts_gym.rewards"  # in the attrs of a table that needs no more reading
 
 
-@dataclass(eq=False)
-class Sheet:
-    """A table of rewards, and what it was made from."""
-
-    rewards: pd.DataFrame
-    values: str
-    loss: str
-    labels: list[str]
-    ignored: list[str]
-    """The columns that hold only words."""
-    empty_rows: int
-    dropped_rows: int
-    reordered: bool
-    forecasts: Floats | None = None
-    truth: Floats | None = None
-    pending: Floats | None = None
-    """The forecasts in a last row whose target is not yet known."""
-    target: str | None = None
-
-    def summary(self) -> str:
-        """One line that says what was read."""
-        rounds, experts = self.rewards.shape
-        table = self.rewards.to_numpy()
-        facts = [
-            f"{rounds:,} rounds of {experts:,} experts",
-            f"label column {_listed(self.labels)}" if self.labels else "no label column",
-            f"experts {_listed(list(self.rewards.columns))}",
-        ]
-        if self.target is not None:
-            facts.append(f"target {self.target!r}")
-        facts.append(f"rewards range from {table.min() + 0:.4g} to {table.max() + 0:.4g}")
-        if self.empty_rows:
-            facts.append(f"{self.empty_rows:,} empty rows skipped")
-        if self.ignored:
-            facts.append(f"text in {_listed(self.ignored)} ignored")
-        if self.dropped_rows:
-            facts.append(f"{self.dropped_rows:,} incomplete or total rows dropped")
-        if self.reordered:
-            facts.append("reordered to run oldest first")
-        return "; ".join(facts)
-
-
-def _listed(names: Sequence[str]) -> str:
-    shown = [repr(name) for name in names]
-    if len(shown) > MOST_NAMES_SHOWN:  # a stray column is most often at one end
-        shown = [*shown[:4], "...", *shown[-3:]]
-    return ", ".join(shown)
-
-
 def read_rewards(path: str | PathLike[str] | pd.DataFrame, **options: Any) -> pd.DataFrame:
-    """A file or a DataFrame as (rounds, experts) rewards, oldest first. Options: `read_sheet`."""
+    """A file or a DataFrame as (rounds, experts) rewards, oldest first.
+
+    The options are `read_sheet`'s, but the table must be one series with no blanks.
+    """
     notation.check_keywords("reading option", options, notation.keywords(read_sheet))
-    return read_sheet(path, **options).rewards
+    defaults = read_sheet.__kwdefaults__ or {}
+    return _read(path, Options(**defaults | options, as_panel=False)).rewards
 
 
 def read_sheet(
@@ -82,6 +38,8 @@ def read_sheet(
     values: str = "rewards",
     target: str | int | None = None,
     loss: str = "absolute",
+    series: str | int | Sequence[str | int] | None = None,
+    pivot: str | int | None = None,
     columns: Sequence[str | int] | None = None,
     index: str | int | bool | None = None,
     drop_incomplete: bool = False,
@@ -93,12 +51,18 @@ def read_sheet(
 ) -> Sheet:
     """Read a table, and keep what was found. Nothing is rescaled or filled in.
 
+    An expert is asleep where its forecast is blank. The latest rows of a series are pending if
+    their target is blank.
+
     Args:
         values: What the cells are. "rewards"; "losses", which are negated; "prices" or "relatives",
             which give log returns; or "forecasts", whose errors are negated.
-        target: For forecasts, the column with the truth.
-        loss: For forecasts, "absolute" or "squared".
-        columns: The experts to keep, by name or by position from 0.
+        target: For forecasts, the column with the truth, or the value of `pivot` that marks it.
+        loss: For forecasts, "absolute", "squared" or "pinball(q)" for a quantile q.
+        series: For forecasts, the column or columns that tell series apart.
+        pivot: In a long table, the column that names the expert.
+        columns: The experts to keep, by name or by position from 0. With `pivot`, the one column
+            of values.
         index: The column that labels the rounds, or False for none. By default it is found.
         drop_incomplete: Leave out rows with a missing or non-numeric cell, instead of refusing.
         order: "sorted" sorts rows by their labels, and "file" keeps them as they are. By default
@@ -106,25 +70,18 @@ def read_sheet(
         decimal: "." or ",", where the cells do not show it.
         header: Whether the first row holds names, where that does not show.
         encoding: Of a text file that is not UTF-8, UTF-16 or Windows-1252.
-        pending: The last row holds forecasts whose target is not yet known.
+        pending: The last row of each series is pending, even if it has a target.
     """
-    checks.one_of("values", values, VALUES)
-    checks.one_of("loss", loss, LOSSES)
-    for name, value, known in (("order", order, ("sorted", "file")), ("decimal", decimal, ".,")):
-        if value is not None:
-            checks.one_of(name, value, known)
-    if (values == "forecasts") != (target is not None) or (pending and target is None):
-        raise ValueError("values='forecasts' and target=, the column with the truth, go together")
-    if loss != "absolute" and values != "forecasts":
-        raise ValueError("loss= goes with values='forecasts'")
+    options = dict(locals())  # the keywords, since nothing else is defined yet
+    return _read(options.pop("path"), Options(**options, as_panel=True))
+
+
+def _read(path: str | PathLike[str] | pd.DataFrame, options: Options) -> Sheet:
+    is_long = options.pivot is not None
+    as_text = is_long or bool(options.series) or options.decimal == ","  # ids are not quantities
     try:
-        chosen = [columns] if isinstance(columns, str | int) else columns
-        table = Table(read_grid(path, header, encoding, decimal), target, chosen, index)
-        table.read_numbers(decimal)
-        if columns is None:
-            table.refuse_total_column()
-        table.choose_rows(drop_incomplete, pending, order)
-        return _as_sheet(table, values, loss, pending)
+        grid = read_grid(path, options.header, options.encoding, as_text)
+        return _as_sheet(LongTable(grid, options) if is_long else Table(grid, options))
     except (ValueError, EOFError, pa.ArrowException) as error:
         source = "the DataFrame" if isinstance(path, pd.DataFrame) else path
         raise ValueError(f"{source}: {error}") from None
@@ -144,41 +101,44 @@ def _signature(frame: pd.DataFrame) -> int:
     return zlib.crc32(labels.tobytes() + ascii(list(frame.columns)).encode())
 
 
-def _as_sheet(table: Table, values: str, loss: str, pending: bool) -> Sheet:
-    grid = table.grid
-    is_whole = len(table.rows) == table.numbers.shape[1] and not table.reordered
-    cells = (table.numbers if is_whole else table.numbers[:, table.rows]).T
-    if values in ("prices", "relatives") and cells.min() <= 0:
-        row, place = np.argwhere(cells <= 0)[0]
+def _as_sheet(table: Table) -> Sheet:
+    options = table.options
+    panel = as_panel(table) if options.as_panel else None
+    cells = table.played()
+    if options.values in ("prices", "relatives") and cells.min() <= 0:
+        row, expert = np.argwhere(cells <= 0)[0]
         raise ValueError(
-            f"{grid.where(table.rows[row], table.used[place])}: {values} must be positive, "
-            f"not {cells[row, place]:g}: correct it, or choose other columns with columns="
+            f"{table.where(table.rows[row], expert)}: {options.values} must be positive, "
+            f"not {cells[row, expert]:g}: correct it, or choose other columns with columns="
         )
-    known = slice(-1 if pending else None)
-    rewards = _to_rewards(cells[known], values, loss)
+    labels = table.labels if panel is None else panel.forecasts.index
+    if table.target is not None and not (is_known := ~np.isnan(cells[:, -1])).all():
+        cells = cells[is_known]
+        labels = None if labels is None else labels[is_known]
+    rewards = _to_rewards(cells, options.values, options.loss)
     if not len(rewards):
-        raise ValueError(f"it needs at least two rows of {values}")
-    if values in ("prices", "forecasts"):
-        checks.inside("the rewards", rewards)
-    labels = None if table.labels is None else table.labels[known][-len(rewards) :]
-    frame = pd.DataFrame(rewards, labels, [grid.name(j) for j in table.experts], copy=False)
-    frame.attrs[_MARK] = _signature(frame)
-    sheet = Sheet(
+        raise ValueError(f"it needs at least two rows of {options.values}")
+    is_asleep = np.isnan(rewards)
+    if options.values in ("prices", "forecasts"):
+        checks.inside("the rewards", np.where(is_asleep, 0, rewards))
+    labels = None if labels is None else labels[-len(rewards) :]
+    frame = pd.DataFrame(rewards, labels, table.experts, copy=False)
+    if not (options.series or is_asleep.any()):
+        frame.attrs[_MARK] = _signature(frame)
+    return Sheet(
         frame,
-        values,
-        loss,
-        labels=[grid.name(j) for j in table.labelling],
-        ignored=[grid.name(j) for j in table.wordy],
-        empty_rows=table.empty_rows,
-        dropped_rows=table.dropped_rows,
+        options.values,
+        options.loss,
+        labels=table.columns.names(table.columns.labelling),
+        ignored=table.columns.names(table.columns.wordy),
+        empty_rows=table.left_out["empty"],
+        dropped_rows=table.left_out["dropped"],
         reordered=table.reordered,
+        panel=panel,
+        target=table.target,
+        absent=table.absent,
+        skipped_rows=table.left_out["skipped"],
     )
-    if table.target is not None:
-        sheet.target = grid.name(table.target)
-        sheet.forecasts = cells[known, :-1]
-        sheet.truth = cells[known, -1]
-        sheet.pending = cells[-1, :-1] if pending else None
-    return sheet
 
 
 def _to_rewards(cells: Floats, values: str, loss: str) -> Floats:
@@ -186,7 +146,7 @@ def _to_rewards(cells: Floats, values: str, loss: str) -> Floats:
         if values == "prices":
             return np.log(cells[1:] / cells[:-1])
         if values == "forecasts":
-            return -LOSSES[loss](cells[:, :-1] - cells[:, -1:])
+            return -loss_named(loss)(cells[:, :-1], cells[:, -1:])
     if values == "relatives":
         return np.log(cells)
     return -cells if values == "losses" else cells

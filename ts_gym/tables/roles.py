@@ -13,6 +13,7 @@ from ts_gym.tables.grid import Grid
 
 _UNITS = ("year", "quarter", "month", "week", "date", "day", "time", "hour", "minute")
 _DATE = re.compile(r"(?i)date|datum|time|date.?time|timestamp")
+CALENDAR = re.compile(r"(?i)years?|date|datum|date.?time|timestamp")
 COUNTER = re.compile(r"(?i:day|round|step|period|epoch)s?|#|t")
 _TIME = re.compile(rf"(?i:{'|'.join(_UNITS)})s?|{COUNTER.pattern}")
 _NAMELESS = re.compile(r"(?i)|unnamed: [\d.]+(_[xy])*|\.\.\.\d+")  # as pandas and R fill a name in
@@ -29,18 +30,24 @@ _LOGGED = re.compile(r"(?i)propensity.*|pscore")
 _DAY_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 LONG_RUN = 10  # so many rows do not count upward by chance
 CHOOSE = "name the experts with columns="
+REGROUP = "give the column that names experts as pivot=, or series of forecasts as series="
 
 
 def find(grid: Grid, kind: str, name: Any) -> int:
     """A column by its name, in any letter case, or else by its position."""
     names = [grid.name(j) for j in range(len(grid.names))]
     wanted = cells.tidy_name(str(name))
-    found = [j for j, known in enumerate(names) if known == wanted]
-    found = found or [j for j, known in enumerate(names) if known.lower() == wanted.lower()]
+    found = matching(names, name)
     if wanted.isdecimal() and int(wanted) < len(names) and not (found and isinstance(name, str)):
         return int(wanted)
     refuse_duplicates(grid, found)
     return found[0] if found else names.index(checks.one_of(kind, name, names))
+
+
+def matching(names: list[str], name: Any) -> list[int]:
+    wanted = cells.tidy_name(str(name))
+    found = [j for j, known in enumerate(names) if known == wanted]
+    return found or [j for j, known in enumerate(names) if known.lower() == wanted.lower()]
 
 
 def refuse_duplicates(grid: Grid, columns: list[int]) -> None:
@@ -144,5 +151,5 @@ def refuse_long_table(grid: Grid, others: list[int], n_experts: int) -> None:
                 raise ValueError(
                     f"column {grid.name(j)!r} repeats {count:,} values over {len(values):,} rows, "
                     "as in a long table or a log, but a round is one row with a column for each "
-                    f"expert: pivot it, or {CHOOSE}"
+                    f"expert: {REGROUP}, or {CHOOSE}"
                 )

@@ -17,7 +17,7 @@ from ts_gym.tables.layout import find_names, find_separator, is_remark, records
 ENCODING_SAMPLE_BYTES = 2**25
 
 
-def read_text(data: Any, header: bool | None, encoding: str | None, decimal: str | None) -> Grid:
+def read_text(data: Any, header: bool | None, encoding: str | None, as_text: bool) -> Grid:
     encoding = encoding or _encoding_of(data)
     try:
         file = io.TextIOWrapper(pa.BufferReader(data), encoding)
@@ -28,7 +28,7 @@ def read_text(data: Any, header: bool | None, encoding: str | None, decimal: str
         names, skipped = find_names(dict(records(head[:100], separator)), header)
         grid = Grid(names, [], separator=separator)
         if separator != " ":
-            has_points = separator != ";" and decimal != ","
+            has_points = separator != ";" and not as_text
             for kind in [pa.float64(), pa.string()] if has_points else [pa.string()]:
                 with suppress(pa.ArrowInvalid):  # regular lines are parsed on all cores
                     grid.columns = _parse(data, grid, kind, encoding=encoding, skip_rows=skipped)

@@ -1,0 +1,80 @@
+"""What was read from a table, and a summary of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ts_gym.tables.panel import Panel
+
+MOST_NAMES_SHOWN = 8
+
+
+@dataclass(eq=False)
+class Sheet:
+    """A table of rewards, and what it was made from."""
+
+    rewards: pd.DataFrame
+    """For forecasts: the negated losses of the rows with a truth, NaN where an expert is asleep."""
+    values: str
+    loss: str
+    labels: list[str]
+    ignored: list[str]
+    """The columns that hold only words."""
+    empty_rows: int
+    dropped_rows: int
+    reordered: bool
+    panel: Panel | None = None
+    """For forecasts: every row, pending ones too."""
+    target: str | None = None
+    absent: list[str] = field(default_factory=list)
+    """The experts that were left out for being blank throughout."""
+    skipped_rows: int = 0
+    """Those with no forecast, apart from the empty ones."""
+
+    def summary(self) -> str:
+        """One line that says what was read."""
+        rounds, experts = self.rewards.shape
+        table = self.rewards.to_numpy()
+        facts = [
+            f"{rounds:,} rounds of {experts:,} experts",
+            f"label column {_listed(self.labels)}" if self.labels else "no label column",
+            f"experts {_listed(list(self.rewards.columns))}",
+        ]
+        if self.target is not None:
+            facts.append(f"target {self.target!r}")
+        facts.append(f"rewards range from {np.nanmin(table) + 0:.4g} to {np.nanmax(table) + 0:.4g}")
+        if self.panel is not None:
+            facts += _panel_facts(self.panel)
+        if self.absent:
+            facts.append(f"{_listed(self.absent)} left out as blank throughout")
+        if self.skipped_rows:
+            facts.append(f"{self.skipped_rows:,} rows with no forecast skipped")
+        if self.empty_rows:
+            facts.append(f"{self.empty_rows:,} empty rows skipped")
+        if self.ignored:
+            facts.append(f"text in {_listed(self.ignored)} ignored")
+        if self.dropped_rows:
+            facts.append(f"{self.dropped_rows:,} incomplete or total rows dropped")
+        if self.reordered:
+            facts.append("reordered to run oldest first")
+        return "; ".join(facts)
+
+
+def _panel_facts(panel: Panel) -> list[str]:
+    facts = []
+    if panel.series:
+        facts.append(f"{len(panel.starts) - 1:,} series by {_listed(panel.series)}")
+    if pending := np.isnan(panel.truth).sum():
+        facts.append(f"{pending:,} pending rows")
+    if blank := np.isnan(panel.forecasts.to_numpy()).sum():
+        facts.append(f"{blank:,} blank forecasts")
+    return facts
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [repr(name) for name in names]
+    if len(shown) > MOST_NAMES_SHOWN:  # a stray column is most often at one end
+        shown = [*shown[:4], "...", *shown[-3:]]
+    return ", ".join(shown)
