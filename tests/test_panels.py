@@ -254,6 +254,8 @@ BY_MODEL = {"pivot": "model"}
         (STACKED + "x,2023-01-01,1,2,3\n", BY_SHOP, "line 6.*out of order"),
         (STACKED.replace("5,7", "5,"), BY_SHOP, r"line 4\), column 'y'.*missing"),
         (STACKED.replace("z,", ",", 1), BY_SHOP, r"line 4\), column 'shop'.*no series"),
+        (STACKED.replace("x,", "X.,", 1), BY_SHOP, r"line 3.*'x' is nearly 'X.' in row 1"),
+        (LONG.replace("b,4", "B,4"), BY_MODEL, r"line 5.*'B' is nearly 'b' in row 3"),
         (STACKED, {"series": "shops"}, "unknown series column.*'shop'"),
         (STACKED, {"series": "y"}, "'y' is named twice"),
         (STACKED, {**BY_SHOP, "values": "losses", "target": None}, "series= goes with"),

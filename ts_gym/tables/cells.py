@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "\u2013", "\u2014", ".", "?")
-_USUAL_MISSING = pa.array([*MISSING, *map(str.upper, MISSING)])
+_USUAL_MISSING = pa.array([*MISSING, *map(str.upper, MISSING), "NaN"])
 _NUMERIC_TYPES = ("int", "uint", "halffloat", "float", "double", "decimal", "bool")
 YEARS = range(1800, 2101)
 

@@ -50,7 +50,10 @@ class LongTable(Table):
     def _arrange(self) -> None:
         self._keep_sound(np.isfinite(self.numbers) | self.missing)
         timeline = self._timeline(self._groups(self.columns.keys))
-        marks = timeline.times() if timeline.is_dated else self._labels_as_written()
+        if timeline.is_dated:
+            marks = timeline.times()
+        else:
+            marks = self._groups(self.columns.labelling)[self.rows]
         series = self.series[self.rows]
         rounds = pd.factorize(series * (marks.max() + 1) + marks)[0]
         firsts = np.unique(rounds, return_index=True)[1]
@@ -62,9 +65,6 @@ class LongTable(Table):
         self._widen(rounds, firsts)
         self._follow(timeline, firsts[ranks], ranks)
         self._settle_blanks()
-
-    def _labels_as_written(self) -> Ints:
-        return self._groups(self.columns.labelling)[self.rows]
 
     def _widen(self, rounds: Ints, firsts: Ints) -> None:
         experts = self._find_experts(len(firsts))
@@ -92,13 +92,12 @@ class LongTable(Table):
     def _find_experts(self, n_rounds: int) -> Ints:
         """Set `names`, and give each row's place among them."""
         column = self.grid.columns[self.columns.pivot[0]].take(self.rows)
-        spellings = cells.groups([column])
-        size = n_rounds * (int(spellings.max()) + 1)
+        experts = cells.groups([column])
+        size = n_rounds * (int(experts.max()) + 1)
         checks.within_limit("rounds x experts after pivot=", size, MAX_PIVOTED_CELLS)
-        written = column.take(np.unique(spellings, return_index=True)[1]).to_pylist()
-        places, names = pd.Index([cells.tidy_name(str(name)) for name in written]).factorize()
-        self.names: list[str] = list(names)
-        return np.asarray(places[spellings])
+        written = column.take(np.unique(experts, return_index=True)[1]).to_pylist()
+        self.names = [cells.tidy_name(str(name)) for name in written]
+        return experts
 
     def _find_truth(self) -> int:
         if not (found := roles.matching(self.names, self.options.target)):

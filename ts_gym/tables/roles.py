@@ -57,6 +57,23 @@ def refuse_duplicates(grid: Grid, columns: list[int]) -> None:
             raise ValueError(f"duplicate name {name!r} in columns {places}: rename one")
 
 
+def refuse_respellings(grid: Grid, j: int, rows: Any) -> None:
+    """North and north would pass for two series, or two experts."""
+    if not cells.is_text(grid.columns[j]):
+        return
+    column = cells.trimmed(grid.columns[j].take(rows))
+    spellings = pc.unique(column)
+    plain = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
+    plain = pc.replace_substring_regex(plain, r"\s|\.$", "").to_pandas()
+    if (repeated := plain.duplicated()).any():
+        alike = spellings.filter((plain == plain[repeated.idxmax()]).to_numpy())
+        first, second = (rows[pc.index(column, spelling).as_py()] for spelling in alike[:2])
+        raise ValueError(
+            f"{grid.where(second, j)}: {grid.text(second, j)!r} is nearly {grid.text(first, j)!r} "
+            f"in {grid.where(first)}: spell them alike, or rename one"
+        )
+
+
 def is_padding(grid: Grid, j: int) -> bool:
     return bool(_NAMELESS.fullmatch(grid.names[j]) and cells.blanks(grid.columns[j]).all())
 

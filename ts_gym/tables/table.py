@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.tables import cells, totals
+from ts_gym.tables import cells, roles, totals
 from ts_gym.tables.columns import Columns
 from ts_gym.tables.grid import Grid
 from ts_gym.tables.layout import is_remark
@@ -48,6 +48,7 @@ class Table:
         for j in columns.keys:
             cause = f"names no series or expert: fill it in, or {DROP}"
             self._keep(~cells.blanks(grid.columns[j])[self.rows], j, cause)
+            roles.refuse_respellings(grid, j, self.rows)
         self._arrange()
         if self.target is not None:
             self._settle_pending()
