@@ -10,13 +10,14 @@ import pandas as pd
 
 from ts_gym import plotting, registry
 from ts_gym.common.learners import GivesChances
+from ts_gym.common.losses import loss_named
 from ts_gym.experiments.comparison import compare
 from ts_gym.experiments.display import Display
 from ts_gym.experiments.players.pairing import labelled
 from ts_gym.experiments.results.results import Results
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.rules.agent import Agent
-from ts_gym.tables.rewards import LOSSES, Sheet, read_sheet
+from ts_gym.tables.rewards import Sheet, read_sheet
 from ts_gym.theory.exact import probabilities_over
 
 if TYPE_CHECKING:
@@ -67,15 +68,19 @@ class Answer:
         table = self.results.table()
         shown = table[["regret", "ci_low", "ci_high"]].copy()
         shown.insert(0, self.measure, self.in_own_terms(table["reward"]))
-        if self.sheet.truth is not None:
-            errors = LOSSES[self.sheet.loss](self.blends.sub(self.sheet.truth, axis=0))
+        if self.sheet.panel is not None:
+            truth = self.sheet.panel.truth[: len(self.blends), None]
+            errors = loss_named(self.sheet.loss)(self.blends, truth)
             shown["blend's total loss"] = errors.sum()
         shown["uses whole range"] = shown.index.isin(self.tuned_in_hindsight)
         return shown.sort_values("regret", kind="stable")
 
     def next_forecast(self) -> Any:
         """Each learner's blend of the pending row's forecasts."""
-        return None if self.sheet.pending is None else self.next_round.T @ self.sheet.pending
+        panel = self.sheet.panel
+        if panel is None or not np.isnan(panel.truth[-1]):
+            return None
+        return self.next_round.T @ panel.forecasts.to_numpy()[len(self.sheet.rewards)]
 
     def plot_trust(self, ax: "Axes | None" = None, most: int = 6) -> "Axes":
         """Whom the best learner followed over time: the most trusted columns, and the rest."""
@@ -145,7 +150,7 @@ def analyse(
     next_round, blends, trust = {}, {}, np.empty((0, len(names)))
     with Display(progress) as display:
         for label in speakers:
-            blended = sheet.forecasts is not None and (
+            blended = sheet.panel is not None and (
                 label == trusted or table.size <= MOST_BLENDED_CELLS
             )
             rounds = (
@@ -160,8 +165,10 @@ def analyse(
                 learners[label], env, table, np.append(rounds, len(table)), display.tick
             )
             next_round[label] = chances[-1]
-            if blended and sheet.forecasts is not None:
-                blends[label] = (chances[:-1] * sheet.forecasts).sum(1)
+            if blended and sheet.panel is not None:
+                blends[label] = (chances[:-1] * sheet.panel.forecasts.to_numpy()[: len(table)]).sum(
+                    1
+                )
             if label == trusted:
                 trust = chances[np.searchsorted(rounds, snapshots)]
 
