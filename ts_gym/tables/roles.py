@@ -13,6 +13,7 @@ from ts_gym.tables.grid import Grid
 
 _UNITS = ("year", "quarter", "month", "week", "date", "day", "time", "hour", "minute")
 _DATE = re.compile(r"(?i)date|datum|time|date.?time|timestamp")
+CALENDAR = re.compile(r"(?i)years?|date|datum|date.?time|timestamp")
 COUNTER = re.compile(r"(?i:day|round|step|period|epoch)s?|#|t")
 _TIME = re.compile(rf"(?i:{'|'.join(_UNITS)})s?|{COUNTER.pattern}")
 _NAMELESS = re.compile(r"(?i)|unnamed: [\d.]+(_[xy])*|\.\.\.\d+")  # as pandas and R fill a name in
@@ -29,18 +30,24 @@ _LOGGED = re.compile(r"(?i)propensity.*|pscore")
 _DAY_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 LONG_RUN = 10  # so many rows do not count upward by chance
 CHOOSE = "name the experts with columns="
+REGROUP = "give the column that names experts as pivot=, or series of forecasts as series="
 
 
 def find(grid: Grid, kind: str, name: Any) -> int:
     """A column by its name, in any letter case, or else by its position."""
     names = [grid.name(j) for j in range(len(grid.names))]
     wanted = cells.tidy_name(str(name))
-    found = [j for j, known in enumerate(names) if known == wanted]
-    found = found or [j for j, known in enumerate(names) if known.lower() == wanted.lower()]
+    found = matching(names, name)
     if wanted.isdecimal() and int(wanted) < len(names) and not (found and isinstance(name, str)):
         return int(wanted)
     refuse_duplicates(grid, found)
     return found[0] if found else names.index(checks.one_of(kind, name, names))
+
+
+def matching(names: list[str], name: Any) -> list[int]:
+    wanted = cells.tidy_name(str(name))
+    found = [j for j, known in enumerate(names) if known == wanted]
+    return found or [j for j, known in enumerate(names) if known.lower() == wanted.lower()]
 
 
 def refuse_duplicates(grid: Grid, columns: list[int]) -> None:
@@ -48,6 +55,23 @@ def refuse_duplicates(grid: Grid, columns: list[int]) -> None:
         if count > 1:
             places = " and ".join(str(j + 1) for j in columns if grid.name(j) == name)
             raise ValueError(f"duplicate name {name!r} in columns {places}: rename one")
+
+
+def refuse_respellings(grid: Grid, j: int, rows: Any) -> None:
+    """North and north would pass for two series, or two experts."""
+    if not cells.is_text(grid.columns[j]):
+        return
+    column = cells.trimmed(grid.columns[j].take(rows))
+    spellings = pc.unique(column)
+    plain = pc.utf8_lower(pc.utf8_normalize(spellings, "NFKD"))
+    plain = pc.replace_substring_regex(plain, r"\s|\.$", "").to_pandas()
+    if (repeated := plain.duplicated()).any():
+        alike = spellings.filter((plain == plain[repeated.idxmax()]).to_numpy())
+        first, second = (rows[pc.index(column, spelling).as_py()] for spelling in alike[:2])
+        raise ValueError(
+            f"{grid.where(second, j)}: {grid.text(second, j)!r} is nearly {grid.text(first, j)!r} "
+            f"in {grid.where(first)}: spell them alike, or rename one"
+        )
 
 
 def is_padding(grid: Grid, j: int) -> bool:
@@ -144,5 +168,5 @@ def refuse_long_table(grid: Grid, others: list[int], n_experts: int) -> None:
                 raise ValueError(
                     f"column {grid.name(j)!r} repeats {count:,} values over {len(values):,} rows, "
                     "as in a long table or a log, but a round is one row with a column for each "
-                    f"expert: pivot it, or {CHOOSE}"
+                    f"expert: {REGROUP}, or {CHOOSE}"
                 )
