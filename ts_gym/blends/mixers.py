@@ -72,7 +72,7 @@ class Gradient(Mixer):
         super().__init__(row)
         self.agents = [agent]
         self.rounds = np.zeros(1, np.int64)
-        ends = agent.problem.reward_range if isinstance(agent, Agent) else None
+        ends = agent.problem.reward_range if isinstance(agent, Agent) and agent.uses_range else None
         self.low, self.high = ends or (0.0, math.inf)
         self.ask: Link
         self.tell: Link

@@ -1,5 +1,6 @@
 """The command `ts-gym`. Heavy libraries load only once a command needs them."""
 
+import csv
 import io
 import os
 import re
@@ -89,7 +90,16 @@ def compare(
         str | None, _file_option(help="rewards, losses, prices, relatives or forecasts.")
     ] = None,
     target: Annotated[str | None, _file_option(help="the column that forecasts aim at.")] = None,
-    loss: Annotated[str | None, _file_option(help="absolute or squared.")] = None,
+    loss: Annotated[str | None, _file_option(help="absolute, squared or pinball(0.9).")] = None,
+    lag: Annotated[
+        int | None, _file_option(help="the rows until a truth is known; 1 by default.")
+    ] = None,
+    series: Annotated[
+        list[str] | None, _file_option(help="the columns that tell series apart, as a,b.")
+    ] = None,
+    pivot: Annotated[
+        str | None, _file_option(help="in a long table, the column that names the expert.")
+    ] = None,
     columns: Annotated[
         list[str] | None, _file_option(help="the columns to keep, as a,b,c.")
     ] = None,
@@ -100,7 +110,7 @@ def compare(
         bool, _file_option("--drop-incomplete", help="leave out rows with a bad cell.")
     ] = False,
     pending: Annotated[
-        bool, _file_option("--pending", help="the last row's target is still to come.")
+        bool, _file_option("--pending", help="the last row's target is not final.")
     ] = False,
     order: Annotated[
         str | None, _file_option(help="sorted, or file to keep the rows as they are.")
@@ -114,9 +124,8 @@ def compare(
     ] = None,
 ) -> None:
     """Compare agents on an environment, or on your own table."""
-    import csv
-
     from ts_gym.cli import comparing
+    from ts_gym.cli.request import Request
     from ts_gym.experiments.checkpoints import read_rounds
     from ts_gym.experiments.exits import exit_as_error
 
@@ -125,7 +134,10 @@ def compare(
         "values": values,
         "target": target,
         "loss": loss,
-        "columns": columns and [name for row in csv.reader(columns) for name in row],
+        "lag": lag,
+        "series": _names_in(series),
+        "pivot": pivot,
+        "columns": _names_in(columns),
         "index": False if index in ("false", "False", "none") else index,
         "drop_incomplete": drop_incomplete or None,
         "pending": pending or None,
@@ -137,7 +149,7 @@ def compare(
     given = {name: value for name, value in reading.items() if value is not None}
     options = comparing.parse_options(set_ or [])
     chosen = None if checkpoints is None else read_rounds(checkpoints)
-    request = comparing.Request(agent, options, runs, seed, workers, out, replace, as_json, chosen)
+    request = Request(agent, options, runs, seed, workers, out, replace, as_json, chosen)
     with exit_as_error():
         comparing.run(problem, request, given, fast_forward)
 
@@ -220,6 +232,10 @@ def _conclude(results: Any, out: Path, failures: dict[tuple[str, str], str]) -> 
         raise typer.Exit(1)
 
 
+def _names_in(lists: list[str] | None) -> list[str] | None:
+    return lists and [name for row in csv.reader(lists) for name in row]
+
+
 def _allow_local_imports(agents: Iterable[str]) -> None:
     if any(":" in agent.partition("(")[0] for agent in agents):
         sys.path.insert(0, os.getcwd())
@@ -231,7 +247,7 @@ def _as_flags(message: str) -> str:
     switches = "drop_incomplete|pending|header|replace|fast_forward"
     message = re.sub(rf"\b({switches})=True", lambda m: "--" + m[1].replace("_", "-"), message)
     return re.sub(
-        r"\b(values|target|columns|index|order|decimal|encoding)=(?:'([^']*)')?",
+        r"\b(values|target|loss|lag|series|pivot|columns|index|order|decimal|encoding)=(?:'([^']*)')?",
         lambda m: f"--{m[1]} {m[2] or ''}".strip(),
         message,
     )

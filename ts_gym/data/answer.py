@@ -1,48 +1,44 @@
-"""Which learner would have done best on a table, and whom to follow next."""
+"""What `analyse` found, in the table's own terms."""
 
-from dataclasses import dataclass
-from os import PathLike
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from ts_gym import plotting, registry
-from ts_gym.common.learners import GivesChances
-from ts_gym.common.losses import loss_named
-from ts_gym.experiments.comparison import compare
-from ts_gym.experiments.display import Display
-from ts_gym.experiments.players.pairing import labelled
+from ts_gym.data import plots
+from ts_gym.data.hindsight import best_mixture
+from ts_gym.data.scorecard import Scorecard
 from ts_gym.experiments.results.results import Results
-from ts_gym.protocol.feedback import Feedback
-from ts_gym.rules.agent import Agent
-from ts_gym.tables.rewards import Sheet, read_sheet
-from ts_gym.theory.exact import probabilities_over
+from ts_gym.plotting import printable
+from ts_gym.tables.sheet import Sheet
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-DEFAULT_AGENTS = ("tsg(epsilon=adaptive)", "adahedge", "ftl", "tsg", "hedge", "uniform")
-TRUST_POINTS = 300
-MOST_BLENDED_CELLS = 200_000  # in a larger table, only the best learner's forecasts are blended
 MEASURES = {"rewards": "total reward", "losses": "total loss", "forecasts": "total loss"}
+HINDSIGHT = "in hindsight"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Answer:
+    """For rewards or losses, of which a learner follows one column in each round."""
+
     sheet: Sheet
     results: Results
     tuned_in_hindsight: list[str]
     """The learners that were told the whole table's range of rewards."""
     next_round: pd.DataFrame
-    """Each column's chance of being followed next round, for each learner that can say."""
+    """Each column's chance or weight next round, for each learner that can say."""
     trust: pd.DataFrame
     """The same over time, for `trusted`."""
     trusted: str | None
-    """The best of the learners that can say."""
-    blends: pd.DataFrame
-    """For forecasts: each round's average of them, weighted by each learner's chances."""
+    """The best of the learners that can say, or "auto" for blends."""
+    blends: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each learner's forecast for each row with a truth; for prices, the growth of its wealth."""
+    pending: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Each learner's forecast for each row whose truth is still to come."""
 
     @property
     def measure(self) -> str:
@@ -55,147 +51,91 @@ class Answer:
                 return np.exp(total_reward)
         return 0 - total_reward if self.measure == "total loss" else total_reward
 
+    @cached_property
+    def column_rewards(self) -> pd.Series:
+        return self.sheet.rewards.sum()
+
     @property
     def best_column(self) -> str:
-        return str(self.sheet.rewards.sum().idxmax())
+        return str(self.column_rewards.idxmax())
 
     @property
     def best_total(self) -> float:
-        return float(self.in_own_terms(self.sheet.rewards[self.best_column].sum()))
+        return float(self.in_own_terms(self.column_rewards.max()))
 
     def table(self) -> pd.DataFrame:
-        """The learners, best first. Wealth is that of the mean log return over the runs."""
+        """The learners, best first."""
         table = self.results.table()
         shown = table[["regret", "ci_low", "ci_high"]].copy()
         shown.insert(0, self.measure, self.in_own_terms(table["reward"]))
-        if self.sheet.panel is not None:
-            truth = self.sheet.panel.truth[: len(self.blends), None]
-            errors = loss_named(self.sheet.loss)(self.blends, truth)
-            shown["blend's total loss"] = errors.sum()
-        shown["uses whole range"] = shown.index.isin(self.tuned_in_hindsight)
+        shown[HINDSIGHT] = shown.index.isin(self.tuned_in_hindsight)
         return shown.sort_values("regret", kind="stable")
 
     def next_forecast(self) -> Any:
-        """Each learner's blend of the pending row's forecasts."""
-        panel = self.sheet.panel
-        if panel is None or not np.isnan(panel.truth[-1]):
+        """Each learner's forecast for the first pending row: a Series, or a row for each series."""
+        if self.pending.empty:
             return None
-        return self.next_round.T @ panel.forecasts.to_numpy()[len(self.sheet.rewards)]
+        if (index := self.pending.index).nlevels == 1:
+            return self.pending.iloc[0]
+        return self.pending[~index.droplevel(-1).duplicated()]
 
     def plot_trust(self, ax: "Axes | None" = None, most: int = 6) -> "Axes":
-        """Whom the best learner followed over time: the most trusted columns, and the rest."""
+        """Whom `trusted` trusted over time: up to 7 columns, and the rest together."""
         if self.trusted is None:
             raise ValueError("none of these learners has probabilities()")
-        ax, trust = plotting.axes(ax), self.trust
-        ax.grid(False)
-        names = list((trust.mean() + trust.iloc[-1] / 4).nlargest(most).index)
-        layers, colours = [trust[name] for name in names], list(plotting.COLOURS[: len(names)])
-        if len(names) < trust.shape[1]:
-            layers.append(trust.drop(columns=names).sum(axis=1))
-            names, colours = (
-                [*names, f"the other {trust.shape[1] - len(names)}"],
-                [*colours, "#d9d9d9"],
-            )
-        areas = ax.stackplot(trust.index, *layers, colors=colours, linewidth=0)
-        ax.margins(x=0)
-        ax.set(ylim=(0, 1), ylabel="chance of being followed")
-        ax.set_xlabel(plotting.verbatim(trust.index.name))
-        plotting.set_title(ax, f"Whom {self.trusted} trusted")
-        plotting.legend(ax, areas[::-1], names[::-1], beside=True)
-        return ax
+        title = f"Whom {self.trusted} trusted"
+        return plots.plot_trust(self.trust, title, "chance of being followed", ax, most)
+
+    def __repr__(self) -> str:
+        table = self.table().rename(index=printable).to_string()
+        return f"{printable(self.sheet.summary())}\n{table}"
 
 
-def analyse(
-    source: str | PathLike[str] | Sheet,
-    agents: Any = DEFAULT_AGENTS,
-    *,
-    runs: int = 100,
-    seed: int = 0,
-    checkpoints: Any = None,
-    workers: int | None = None,
-    progress: bool | None = None,
-    env_options: dict[str, Any] | None = None,
-    **reading: Any,
-) -> Answer:
-    """Replay a file for several learners. Each choice uses only the rounds before it.
+@dataclass(eq=False, repr=False)
+class BlendedAnswer(Answer):
+    """For forecasts or prices, of which a learner holds a weighted mean."""
 
-    Args:
-        source: A file, or what `read_sheet` made of one.
-        env_options: For `LinearExperts-v0`, such as a `reward_range` known in advance.
-        reading: `read_sheet`'s options. The rest are as for `compare`.
-    """
-    sheet = source if isinstance(source, Sheet) else read_sheet(source, **reading)
-    options, learners = env_options or {}, labelled(agents)
-    if clashing := {"horizon", "decisions", "max_switches", "rewards"} & set(options):
-        raise ValueError(
-            f"{min(clashing)} does not go with a file: compare on an environment instead"
-        )
-    env: Any = gym.make("ts_gym:LinearExperts-v0", rewards=sheet.rewards, **options).unwrapped
-    results = compare(
-        env,
-        learners,
-        runs=runs,
-        seed=seed,
-        checkpoints=checkpoints,
-        workers=workers,
-        progress=progress,
-    )
-    results.title = f"{sheet.rewards.shape[1]:,} columns of {sheet.values}"
-    table, names = env.adversary.table, sheet.rewards.columns
-    ranked = results.table().sort_values("regret", kind="stable").index
-    speakers = [label for label in ranked if _has_chances(learners[label], env)]
+    card: Scorecard = field(kw_only=True)
 
-    trusted = speakers[0] if speakers else None
-    snapshots = np.unique(np.linspace(0, len(table) - 1, TRUST_POINTS).astype(np.int64))
-    next_round, blends, trust = {}, {}, np.empty((0, len(names)))
-    with Display(progress) as display:
-        for label in speakers:
-            blended = sheet.panel is not None and (
-                label == trusted or table.size <= MOST_BLENDED_CELLS
-            )
-            rounds = (
-                np.arange(len(table))
-                if blended
-                else snapshots
-                if label == trusted
-                else snapshots[:0]
-            )
-            display.stage(f"Weighing {label}", len(rounds))
-            chances = probabilities_over(
-                learners[label], env, table, np.append(rounds, len(table)), display.tick
-            )
-            next_round[label] = chances[-1]
-            if blended and sheet.panel is not None:
-                blends[label] = (chances[:-1] * sheet.panel.forecasts.to_numpy()[: len(table)]).sum(
-                    1
-                )
-            if label == trusted:
-                trust = chances[np.searchsorted(rounds, snapshots)]
+    @cached_property
+    def column_rewards(self) -> pd.Series:
+        return pd.Series(-self.card.column_totals, self.sheet.rewards.columns)
 
-    index = sheet.rewards.index
-    if not sheet.labels or not (index.is_monotonic_increasing and index.dtype.kind in "iufM"):
-        index = pd.RangeIndex(1, len(table) + 1, name="round")
-    hindsight = [
-        label
-        for label, outcome in results.outcomes.items()
-        if outcome.uses_range
-        and "reward_range" not in {**options, **registry.resolve(learners[label])[1]}
-    ]
-    return Answer(
-        sheet,
-        results,
-        hindsight,
-        pd.DataFrame(next_round, names),
-        pd.DataFrame(trust, index[snapshots[: len(trust)]], names),
-        trusted,
-        pd.DataFrame(blends, sheet.rewards.index),
-    )
+    @cached_property
+    def best_mixture(self) -> pd.Series:
+        """The best fixed weights from 0 to 1, in hindsight."""
+        return pd.Series(best_mixture(self.card), self.sheet.rewards.columns)
 
+    @property
+    def followers(self) -> list[str]:
+        """The agents that cannot blend. They follow one column a round, over several runs."""
+        return [label for label in self.results.labels if label not in self.blends]
 
-def _has_chances(agent: Any, env: Any) -> bool:
-    """Whether it learns chances from the table alone, and not from its own draws."""
-    factory, _ = registry.resolve(agent)
-    if not isinstance(factory, GivesChances) or env.problem.feedback is not Feedback.FULL:
-        return False
-    is_a_rule = isinstance(factory, type) and issubclass(factory, Agent)
-    return not is_a_rule or factory.needs is Feedback.FULL
+    def table(self) -> pd.DataFrame:
+        """The learners, best first, and below them the best column and fixed mixture."""
+        card, best = self.card, self.column_rewards.max()
+        learners = self.results.table()["reward"].sort_values(ascending=False, kind="stable")
+        mixture = -card.losses(card.columns @ self.best_mixture.to_numpy()).sum()
+        names = ["best expert", "best fixed mixture"]
+        if card.loss is None:
+            names = ["best stock", "best constant mix"]
+        rewards = pd.concat([learners, pd.Series([best, mixture], names)]).rename_axis("learner")
+
+        shown = pd.DataFrame(index=rewards.index)
+        if card.loss is not None:
+            shown["mean loss"] = 0 - rewards / len(card.truth)
+            if card.loss.squared:
+                shown["rmse"] = np.sqrt(shown["mean loss"])
+        shown[self.measure] = self.in_own_terms(rewards)
+        shown["regret"] = best - rewards
+        shown[HINDSIGHT] = shown.index.isin([*self.tuned_in_hindsight, *names])
+        return shown
+
+    def plot_trust(self, ax: "Axes | None" = None, most: int = 6) -> "Axes":
+        """`auto`'s weights over time: up to 7 columns, and the rest together."""
+        history = self.card.history
+        times = plots.time_of(self.trust.index, bool(self.sheet.labels), history.steps)
+        title = "The weights of auto"
+        if (count := len(history.starts) - 1) > 1:
+            title += f", averaged over {count:,} series"
+        return plots.plot_trust(plots.over_time(self.trust, times), title, "weight", ax, most)

@@ -69,7 +69,7 @@ def compare(
         raise TypeError(f"executor must be a concurrent.futures.Executor, not {executor!r:.80}")
     with exit_as_error(), Display(progress) as display:
         env = join_single_pulls(env)
-        rounds = _rounds_to_keep(env, chosen, len(seeds))
+        rounds = rounds_to_keep(horizon_of(env, chosen), chosen, len(seeds))
         check_size(env, len(seeds))
         players = {
             label: pair(env, agent, int(seeds[0]), fast_forward)
@@ -100,8 +100,7 @@ def compare(
     return Results(outcomes, rounds, seeds, title_of(env), settings, rate_of(env))
 
 
-def _rounds_to_keep(env: gym.Env[Any, Any], chosen: Ints | None, runs: int) -> Ints:
-    horizon = horizon_of(env, chosen)
+def rounds_to_keep(horizon: int, chosen: Ints | None, runs: int) -> Ints:
     if chosen is None:
         return checkpoints(horizon, most_checkpoints(runs))
     check_reached(chosen, horizon)

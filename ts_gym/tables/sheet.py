@@ -33,6 +33,10 @@ class Sheet:
     skipped_rows: int = 0
     """Those with no forecast, apart from the empty ones."""
 
+    @property
+    def title(self) -> str:
+        return f"{self.rewards.shape[1]:,} columns of {self.values}"
+
     def summary(self) -> str:
         """One line that says what was read."""
         rounds, experts = self.rewards.shape
@@ -44,9 +48,10 @@ class Sheet:
         ]
         if self.target is not None:
             facts.append(f"target {self.target!r}")
-        facts.append(f"rewards range from {np.nanmin(table) + 0:.4g} to {np.nanmax(table) + 0:.4g}")
-        if self.panel is not None:
-            facts += _panel_facts(self.panel)
+        if self.panel is None:
+            facts.append(f"rewards range from {table.min() + 0:.4g} to {table.max() + 0:.4g}")
+        else:
+            facts += [f"{self.loss} loss", *_panel_facts(self.panel)]
         if self.absent:
             facts.append(f"{_listed(self.absent)} left out as blank throughout")
         if self.skipped_rows:
@@ -66,10 +71,10 @@ def _panel_facts(panel: Panel) -> list[str]:
     facts = []
     if panel.series:
         facts.append(f"{len(panel.starts) - 1:,} series by {_listed(panel.series)}")
-    if pending := np.isnan(panel.truth).sum():
-        facts.append(f"{pending:,} pending rows")
-    if blank := np.isnan(panel.forecasts.to_numpy()).sum():
-        facts.append(f"{blank:,} blank forecasts")
+    if pending := int(np.isnan(panel.truth).sum()):
+        facts.append(f"{pending:,} pending row" + "s" * (pending > 1))
+    if blank := int(np.isnan(panel.forecasts.to_numpy()).sum()):
+        facts.append(f"{blank:,} blank forecast" + "s" * (blank > 1))
     return facts
 
 

@@ -26,7 +26,7 @@ def brief(value: Any) -> str:
 
 
 def _flat(table: "pd.DataFrame") -> "pd.DataFrame":
-    return table.reset_index(allow_duplicates=True) if table.index.name is not None else table
+    return table.reset_index(allow_duplicates=True) if any(table.index.names) else table
 
 
 def cells_of(table: "pd.DataFrame") -> list[list[str]]:

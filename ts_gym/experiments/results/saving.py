@@ -24,7 +24,14 @@ from ts_gym.experiments.results.storage import Folder
 
 Kind = TypeVar("Kind", bound=Record)
 RUNS_AT_ONCE = 20_000
-COMMAND_FILES = ("regret.png", "table.csv", "trust.png", "next-round.csv", "blend.csv")
+COMMAND_FILES = (
+    "regret.png",
+    "table.csv",
+    "trust.png",
+    "next-round.csv",
+    "blend.csv",
+    "pending.csv",
+)
 Writers = Mapping[str, Callable[[Path], None]]
 """Files that go with a comparison: for each name, what writes it to a path."""
 
