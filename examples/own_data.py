@@ -1,15 +1,14 @@
-"""Which of five stocks to hold each month, on the prices that come with matplotlib."""
+"""How to split a stake between five stocks each month, on the prices that come with matplotlib."""
 
 import matplotlib.pyplot as plt
 from matplotlib import cbook
 
 import ts_gym
-from ts_gym_agents import TSG
+from ts_gym_agents import AdaTSG
 
 path = cbook.get_sample_data("Stocks.csv", asfileobj=False)
 answer = ts_gym.data.analyse(
     path,
-    ["tsg(epsilon=adaptive)", "adahedge", "uniform"],
     values="prices",
     columns=["IBM", "AAPL", "MSFT", "XRX", "ADBE"],
 )
@@ -21,9 +20,9 @@ print(answer.table().to_string())
 answer.plot_trust()
 plt.savefig("own_data.png", dpi=100)
 
-# The same learner outside any simulation: it is fed month by month, and lives in a file.
+# A learner that holds one stock at a time: it is fed month by month, and lives in a file.
 returns = answer.sheet.rewards
-agent = TSG(ts_gym.Problem(returns.shape[1]), epsilon="adaptive", seed=0)
+agent = AdaTSG(ts_gym.Problem(returns.shape[1]), seed=0)
 for month in returns.to_numpy():
     held = agent.act()
     agent.update(held, month[held], month)

@@ -122,7 +122,7 @@ def test_real_prices(run):
     assert "390 rounds of 3 experts; label column 'Date'" in printed
     assert "133 empty rows" in printed
     assert f"MSFT, with final wealth {prices.iloc[-1] / prices.iloc[0]:.4g}" in printed
-    assert "tsg *" in printed
+    assert "best constant mix *" in printed
     assert "adahedge *" not in printed
     assert Path("ts-gym-trust.png").exists()
 

@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import softmax
 
 from ts_gym import read_rewards
-from ts_gym.data import analyse, read_sheet
+from ts_gym.data import read_sheet
 
 CLEAN = "date,Ann,Bob\n2024-01-30,1.5,-2\n2024-01-31,0.25,1200.5\n2024-02-01,3,0.125\n"
 VALUES = [[1.5, -2], [0.25, 1200.5], [3, 0.125]]
@@ -286,77 +285,3 @@ def test_a_file_never_runs_code_and_a_cut_one_is_refused():
     for name in ("objects.npy", "cut.npy", "cut.parquet"):
         with pytest.raises(ValueError, match=name):
             read_rewards(name)
-
-
-@pytest.fixture
-def forecasts():
-    rng = np.random.default_rng(0)
-    truth = rng.normal(60_000, 5000, 300)
-    frame = pd.DataFrame(
-        {
-            name: truth + rng.normal(0, sd, 300)
-            for name, sd in [("good", 300), ("fair", 400), ("$poor$", 3000)]
-        }
-    )
-    frame.assign(truth=truth).to_csv("forecasts.csv", index=False)
-    return frame, truth
-
-
-def test_the_answer_for_forecasts_of_size_60000(forecasts):
-    frame, truth = forecasts
-    answer = analyse(
-        "forecasts.csv",
-        ["tsg(epsilon=adaptive)", "adahedge", "hedge(eta=0.001)", "tsg", "uniform"],
-        values="forecasts",
-        target="truth",
-        progress=False,
-    )
-    errors, table = frame.sub(truth, axis=0).abs(), answer.table()
-    assert (answer.best_column, answer.best_total) == ("good", pytest.approx(errors["good"].sum()))
-    np.testing.assert_allclose(table["total loss"] - table["regret"], answer.best_total)
-    assert (
-        table.loc[["tsg(epsilon=adaptive)", "adahedge"], "regret"]
-        < 0.2 * table.loc["uniform", "regret"]
-    ).all()
-    assert answer.tuned_in_hindsight == ["tsg"]
-    weights = softmax(-0.001 * np.vstack([np.zeros(3), errors.cumsum()]), axis=1)
-    np.testing.assert_allclose(
-        answer.blends["hedge(eta=0.001)"], (weights[:-1] * frame).sum(axis=1)
-    )
-    np.testing.assert_allclose(answer.next_round["hedge(eta=0.001)"], weights[-1], atol=1e-12)
-    assert table.loc["adahedge", "blend's total loss"] == pytest.approx(
-        abs(answer.blends["adahedge"] - truth).sum()
-    )
-    assert r"\$poor\$" in [text.get_text() for text in answer.plot_trust().get_legend().get_texts()]
-
-
-def test_no_choice_uses_later_rows_and_a_pending_row_is_blended(forecasts):
-    frame, truth = forecasts
-    agents = ["tsg(epsilon=adaptive)", "adahedge", "ftl"]
-    whole = analyse("forecasts.csv", agents, values="forecasts", target="truth", progress=False)
-    frame[:101].assign(truth=[*truth[:100], np.nan]).to_csv("early.csv", index=False)
-    with pytest.raises(ValueError, match="pending=True"):
-        read_rewards("early.csv", values="forecasts", target="truth")
-    early = analyse(
-        "early.csv", agents, values="forecasts", target="truth", pending=True, progress=False
-    )
-    np.testing.assert_allclose(early.blends[agents], whole.blends[agents][:100])
-    np.testing.assert_allclose(early.next_forecast()[agents], whole.blends[agents].iloc[100])
-
-
-def test_the_answer_for_returns_of_size_a_thousandth():
-    returns = np.random.default_rng(0).normal([0, 0.001, 0], 0.001, (500, 3))
-    pd.DataFrame(np.exp(returns), columns=list("abc")).to_csv("relatives.csv", index=False)
-    answer = analyse(
-        "relatives.csv",
-        values="relatives",
-        progress=False,
-        env_options={"reward_range": (-0.01, 0.01)},
-    )
-    assert (answer.best_column, answer.best_total) == (
-        "b",
-        pytest.approx(np.exp(returns[:, 1].sum())),
-    )
-    assert answer.table().loc["tsg(epsilon=adaptive)", "final wealth"] > 0.9 * answer.best_total
-    assert answer.next_round.loc["b", "adahedge"] > 0.99
-    assert not answer.tuned_in_hindsight

@@ -113,7 +113,7 @@ def test_blanks_sleep_and_the_latest_rows_are_pending():
     np.testing.assert_array_equal(sheet.panel.truth, [2, 3, 7, NAN, NAN])
     np.testing.assert_allclose(sheet.rewards, [[-0.45, NAN], [-0.45, -0.1], [NAN, -1.8]])
     assert (sheet.panel.starts.tolist(), sheet.panel.series) == ([0, 5], [])
-    assert "from -1.8 to -0.1" in sheet.summary()
+    assert "pinball(0.9) loss; 2 pending rows; 3 blank forecasts" in sheet.summary()
 
 
 def test_experts_and_rows_without_a_forecast_are_left_out_and_reported():
