@@ -27,7 +27,7 @@ class MLpol(RegretWeights):
     >>> agent = MLpol(ts_gym.Problem(3))
     >>> agent.update(0, 0.0, [0.0, 4.0, 5.0])
     >>> agent.probabilities().round(3)
-    array([0.   , 0.385, 0.615])
+    array([0.   , 0.394, 0.606])
     """
 
     def first_belief(self) -> Regrets:

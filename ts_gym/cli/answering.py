@@ -117,9 +117,7 @@ def _tell(answer: Answer, table: pd.DataFrame) -> None:
 
 def _tell_pending(forecasts: pd.Series) -> None:
     print()
-    shown = forecasts.head(MOST_PENDING_SHOWN).map("{:.6g}".format)
-    labels = shown.index.to_frame(index=False, allow_duplicates=True).astype(str)
-    labels.columns = pd.Index([name or "row" for name in shown.index.names])
-    show_table(pd.concat([labels, pd.Series(shown.to_numpy(), name="auto's forecast")], axis=1))
+    shown = forecasts.head(MOST_PENDING_SHOWN).map("{:.6g}".format).to_frame("auto's forecast")
+    show_table(_named(shown, "row").reset_index(allow_duplicates=True).astype(str))
     if more := len(forecasts) - len(shown):
         print(f"... and {more:,} more, which --out saves in pending.csv")
