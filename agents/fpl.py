@@ -11,11 +11,14 @@ from ts_gym.numerics.chances import LAPLACE, UNIFORM
 from ts_gym.numerics.random import Laplaces, Uniforms
 from ts_gym.protocol.setting import Bound, Setting
 from ts_gym.rules.followers import PerturbedLeader
+from ts_gym.rules.leader import noise_sign
 from ts_gym.theory import bounds
 
 
 class FPL(PerturbedLeader):
     """Follow the Perturbed Leader: play M(S + p), with p uniform on [0, 1 / epsilon]^n.
+
+    On a graph with a cycle it plays M(S - p), as they do for costs, so that no score is positive.
 
     Args:
         epsilon: By default sqrt(D / (R A1 T)), which minimises their bound.
@@ -37,6 +40,7 @@ class FPL(PerturbedLeader):
         self.delta = None if delta is None else checks.positive("delta", delta)
         self.epsilon = None if self.delta else self.given_or_best(epsilon)
         self.side = 1 / (self.delta or self.epsilon or 1)
+        self.signed_side = noise_sign(self.problem.decisions) * self.side
         self.grows = self.delta is not None
 
     def given_or_best(self, epsilon: float | None) -> float:
@@ -47,7 +51,7 @@ class FPL(PerturbedLeader):
 
     @compiled
     def scale(self, t: int) -> float:
-        return self.side * math.sqrt(t + 1) if self.grows else self.side
+        return self.signed_side * math.sqrt(t + 1) if self.grows else self.signed_side
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         if not setting.plain_hindsight:
@@ -82,6 +86,8 @@ class FPLStar(PerturbedLeader):
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         """It needs rewards that are never negative, or can be shifted to be."""
         problem, shape = self.problem, self.problem.decisions.geometry
+        if problem.decisions.clips_scores:
+            return None
         assert problem.reward_range
         low, high = problem.reward_range
         if shape.constant_sum:

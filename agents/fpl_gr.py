@@ -13,7 +13,7 @@ from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.turn import Turn
 from ts_gym.rules.followers import Follower
-from ts_gym.rules.leader import Leader
+from ts_gym.rules.leader import Leader, noise_sign
 
 
 class FPLGR(Follower):
@@ -21,7 +21,8 @@ class FPLGR(Follower):
 
     Play the argmin of L - Z / eta, for loss estimates L and exponential Z. A played coordinate's
     loss, moved to [0, 1], is added to L once for each fresh draw of a decision until one uses the
-    coordinate again, which estimates one over its chance of being played.
+    coordinate again, which estimates one over its chance of being played. On a graph with a cycle
+    it is L + Z / eta, so that no cost is negative.
 
     Args:
         eta: By default sqrt((ln(n / m) + 1) / (2 n T)), for decisions of at most m coordinates.
@@ -33,7 +34,7 @@ class FPLGR(Follower):
 
     @compiled
     def perturbed(self, estimate: float, laplace: float) -> float:
-        return estimate + abs(laplace) * (1 / self.eta)
+        return estimate + abs(laplace) * (self.sign / self.eta)
 
     @compiled
     def updated(self, estimate: float, count: float, reward: float) -> float:
@@ -81,6 +82,7 @@ class FPLGR(Follower):
 
     def start(self, keys: KeyChain) -> None:
         decisions = self.problem.decisions
+        self.sign = noise_sign(decisions)
         self.estimates = np.zeros_like(self.turn.feedback)  # -L, so that the oracle maximises
         self.counts, self.waiting = np.zeros_like(self.estimates), np.zeros_like(self.estimates)
         self.noise = Laplaces(keys.take(), decisions.n)

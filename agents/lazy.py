@@ -25,13 +25,15 @@ from ts_gym_agents.fpl import FPL, FPLStar
 class FLL(LazyLeader, FPL):
     """Follow the Lazy Leader: play M(g), for a random grid's point g in S + [0, 1 / epsilon)^n.
 
+    On a graph with a cycle, g is in S - [0, 1 / epsilon)^n.
+
     Args:
         epsilon: As for `FPL`.
     """
 
     @compiled
     def grid_point(self, total: float, offset: float) -> float:
-        return offset + np.ceil((total - offset) / self.side) * self.side
+        return offset + np.ceil((total - offset) / self.signed_side) * self.signed_side
 
     @compiled
     def learn(self, t: int) -> None:
@@ -44,7 +46,7 @@ class FLL(LazyLeader, FPL):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        self.offset = uniforms(keys.take(), len(self.totals)) * self.side
+        self.offset = uniforms(keys.take(), len(self.totals)) * self.signed_side
         self.point = self.offset.copy()
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:

@@ -141,6 +141,8 @@ class TSG(Thompson, PerturbedLeader):
         """The smoothing bound or Theorem 1, whichever is less. Both allow adaptive adversaries."""
         if self.epsilon == "adaptive" or not setting.plain_hindsight:
             return None
+        if self.problem.decisions.clips_scores:  # both need the argmax of scores of either sign
+            return None
         c = self.problem.constants()
         if isinstance(self.epsilon, str):
             return Bound(

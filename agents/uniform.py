@@ -6,7 +6,6 @@ import numpy as np
 
 from ts_gym.common.arrays import Flags, Floats
 from ts_gym.engine import compiled, each, smaller
-from ts_gym.numerics.lanes import copy
 from ts_gym.numerics.masks import explore_available
 from ts_gym.numerics.random import Dice, Normals
 from ts_gym.numerics.seeds import KeyChain
@@ -19,7 +18,8 @@ from ts_gym.rules.rule import Law
 class Uniform(Follower, HasChances):
     """Play a listed decision uniformly at random, or else the argmax of Gaussian scores.
 
-    The latter is uniform on symmetric sets, but not among paths or trees in general.
+    The latter is uniform on symmetric sets, but not among paths or trees in general. On a graph
+    with a cycle each score is made negative, since those above 0 would tie.
     """
 
     scratch = ["u"]
@@ -29,12 +29,16 @@ class Uniform(Follower, HasChances):
         return smaller(int(u * self.choices), self.choices - 1)
 
     @compiled
+    def score_for(self, z: float) -> float:
+        return -abs(z) if self.clips else z
+
+    @compiled
     def choose(self, t: int) -> None:
         if self.choices:
             self.dice.fill(self.u[0])
             each(self.turn.arms, self.arm_for, self.u[0])
         else:
-            copy(self.leader.scores, self.noise.draw())
+            each(self.leader.scores, self.score_for, self.noise.draw())
             self.leader.follow()
 
     @compiled
@@ -45,6 +49,7 @@ class Uniform(Follower, HasChances):
     def start(self, keys: KeyChain) -> None:
         decisions = self.problem.decisions
         self.choices = decisions.size
+        self.clips = decisions.clips_scores
         self.u = np.zeros((1, len(keys)))
         self.dice = Dice(keys.take())
         self.noise = Normals(keys.take(), 1 if self.choices else decisions.n)

@@ -117,7 +117,6 @@ def test_an_oracle_gets_its_constants_from_its_function_and_runs_everywhere():
 @pytest.mark.parametrize(
     ("build", "cause"),
     [
-        (lambda: sets.Paths([*ROADS, ("t", "s")], "s", "t"), "cycle"),
         (lambda: sets.Paths(ROADS, "t", "s"), "no path"),
         (lambda: sets.Paths(ROADS, "s", "nowhere"), "no path"),
         (lambda: sets.Paths([(1, 2, 3)], 1, 2), "pair of nodes"),

@@ -110,11 +110,10 @@ def test_theta_is_matched_to_the_features_by_label():
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.MultiGraph])
-def test_paths_refuse_an_undirected_graph_and_trees_take_it(kind):
+def test_paths_and_trees_take_an_undirected_graph(kind):
     graph = kind(EDGES)
     for edges in (graph, graph.edges, graph.edges(), graph.edges(data=False), graph.edges("a")):
-        with pytest.raises(ValueError, match=r"undirected.*give a DiGraph"):
-            Paths(edges, "a", "c")
+        assert not Paths(edges, "a", "c").directed
     assert SpanningTrees(graph).edges == list(graph.edges())
 
 

@@ -157,7 +157,7 @@ def check_decision_set(decisions: DecisionSet) -> None:
         [rng.normal(size=(200, decisions.n)), rng.integers(-1, 2, (50, decisions.n))]
     )
     answers = np.array([decisions.argmax(row) for row in scores])
-    values = scores @ answers.T
+    values = (np.minimum(scores, 0) if decisions.clips_scores else scores) @ answers.T
     shape = decisions.geometry
     slack = 1e-9 * (1 + abs(answers).sum(1).max())
     _require(

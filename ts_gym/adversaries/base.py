@@ -7,6 +7,7 @@ from ts_gym.common import notation
 from ts_gym.common.arrays import Floats
 from ts_gym.common.fixed import Sealable, fixed
 from ts_gym.decisions import DecisionSet
+from ts_gym.decisions.base import NO_GAINS
 from ts_gym.engine import Call, Kernel, Link, compiled
 from ts_gym.numerics.lanes import all_within
 from ts_gym.numerics.seeds import KeyChain
@@ -25,11 +26,19 @@ class Stage(NamedTuple):
     to date only for an adversary that is not `oblivious`."""
 
 
+_OUTSIDE = "the adversary gave a reward that is NaN or outside the reward_range"
+_OUTSIDE_ON_ROADS = f"{_OUTSIDE}: {NO_GAINS}"
+
+
 @compiled
-def _play_checked(play: Call, rewards: Floats, low: float, high: float, t: int) -> None:
+def _play_checked(
+    play: Call, rewards: Floats, low: float, high: float, clips_scores: bool, t: int
+) -> None:
     play(t)
     if not all_within(rewards, low, high):
-        raise ValueError("the adversary gave a reward that is NaN or outside the reward_range")
+        if clips_scores:
+            raise ValueError(_OUTSIDE_ON_ROADS)
+        raise ValueError(_OUTSIDE)
 
 
 @fixed("n", "reward_range", "oblivious", "is_compiled", "fixed_instance")
@@ -65,18 +74,21 @@ class Adversary(Sealable, Kernel):
         twin.rewards = stage.rewards
         twin.last = stage.last
         (twin.low, twin.high) = stage.reward_range
+        twin._clips_scores = stage.decisions.clips_scores
         twin.start(stage, keys)
         return twin
 
     def link(self) -> Link:
         if self.built_in:
             return Call(self.play)
-        return Call(_play_checked, Call(self.play), self.rewards, self.low, self.high)
+        play = Call(self.play)
+        return Call(_play_checked, play, self.rewards, self.low, self.high, self._clips_scores)
 
     rewards: Floats
     last: Floats
     low: float
     high: float
+    _clips_scores: bool
 
     def __repr__(self) -> str:
         values = {name: getattr(self, name, None) for name in notation.keywords(type(self))}

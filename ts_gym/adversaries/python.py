@@ -22,8 +22,8 @@ class PythonAdversary(Adversary):
     """Calls `rule(t, past, rng)` for the n rewards of round t, counted from 0.
 
     `past` is a read-only (t, n) array of the learner's decisions so far. An object is copied
-    afresh for each episode. A rule may have the attributes `reward_range`, by default (0, 1),
-    and `oblivious`.
+    afresh for each episode. A rule may have the attributes `reward_range`, by default (0, 1) or,
+    on a graph with a cycle, (-1, 0); and `oblivious`.
     """
 
     is_compiled = False
@@ -41,6 +41,7 @@ class PythonAdversary(Adversary):
             self.reward_range = checks.interval("the adversary's reward_range", declared)
 
     def start(self, stage: Stage, keys: KeyChain) -> None:
+        self.refuse_gains = stage.decisions.refuse_gains
         self.players = [(copy.deepcopy(self.rule), np.random.default_rng(k)) for k in keys.take()]
         self.history = np.empty((len(keys), 16, stage.decisions.n))
 
@@ -60,6 +61,7 @@ class PythonAdversary(Adversary):
                     f"the adversary returned shape {rewards.shape} in round {t}, "
                     f"not {past.shape[1:]}"
                 )
+            self.refuse_gains(f"in round {t} the adversary", rewards.max())
             hint = f" in round {t}: declare a wider reward_range"
             checks.inside("the adversary's rewards", rewards, self.low, self.high, hint)
             self.rewards[:, lane] = rewards

@@ -13,6 +13,8 @@ from ts_gym.common.fixed import Sealable, fixed
 from ts_gym.common.labelling import labels_of
 from ts_gym.engine import Call, Kernel, Link, compiled, nothing
 
+NO_GAINS = "on a graph with a cycle no reward may be positive, and delays are negative rewards"
+
 
 class Geometry(NamedTuple):
     """The constants that defaults and bounds need. Each is exact, or errs on the safe side."""
@@ -66,7 +68,10 @@ class DecisionSet(Sealable, Kernel):
             )
 
     def argmax(self, scores: ArrayLike) -> Floats:
-        """The decision d that maximises <d, scores>. Equal scores give the same one every time."""
+        """The decision d that maximises <d, scores>. Equal scores give the same one every time.
+
+        Where `clips_scores` is true, as on a graph with a cycle, a score above 0 counts as 0.
+        """
         column, decision = self._vector("scores", scores)[:, None].copy(), np.zeros((self.n, 1))
         self.oracle(column, decision)()
         return decision[:, 0]
@@ -74,6 +79,11 @@ class DecisionSet(Sealable, Kernel):
     def describe(self, decision: ArrayLike) -> Any:
         """A decision in the set's own terms."""
         return self._vector("decision", decision).tolist()
+
+    def refuse_gains(self, name: str, highest: float, advice: str = "") -> None:
+        """Raise if rewards can be positive, where the oracle would then miss the best decision."""
+        if self.clips_scores and highest > 0:
+            raise ValueError(f"{name} can give a reward of {highest:g}, but {NO_GAINS}{advice}")
 
     def places_of(self, names: list[str]) -> list[int] | None:
         """Where each coordinate is among n named columns, or None to take them as they come."""

@@ -10,13 +10,18 @@ from ts_gym.decisions.graphs import Edge
 Words = tuple[str, ...]
 
 _NUMPY_TYPE = re.compile(r"\bnp\.\w+\(")  # as in "(np.int64(0), np.int64(1))"
+_NUMPY_VALUE = re.compile(r"\bnp\.\w+\(([^()]*)\)")
 _ARROW = re.compile("->|=>|→|<-|←")
 _BACKWARD_ARROW = re.compile("(<-|←)(?!-*>)")
 _WAY_OUT = "Name one column for each edge, as in 'a->b', or use .to_numpy() to go by position"
 
 
-def places_of_edges(edges: list[Edge], names: list[str], directed: bool) -> list[int] | None:
+def places_of_edges(
+    edges: list[Edge], names: list[str], directed: bool, keys: list[Hashable] | None = None
+) -> list[int] | None:
     """The place of each edge's name, or None if the names are plainly not edges."""
+    if keys and (keyed := _places_by_key(edges, keys, names, directed)):
+        return keyed
     pairs = _node_pairs(edges, names)
     if not any(pairs) and not any(map(_ARROW.search, names)):
         return None
@@ -47,6 +52,33 @@ def places_of_edges(edges: list[Edge], names: list[str], directed: bool) -> list
             )
         places[number] = place
     return [places[number] for number in range(len(edges))]
+
+
+def _places_by_key(
+    edges: list[Edge], keys: list[Hashable], names: list[str], directed: bool
+) -> list[int] | None:
+    """For names that are (tail, head, key), as networkx and OSMnx index a multigraph's edges."""
+    unused = {_plain(name): place for place, name in enumerate(names)}
+    places, missing = [], []
+    for (tail, head), key in zip(edges, keys, strict=True):
+        name = _plain(str((tail, head, key)))
+        if not directed and name not in unused:
+            name = _plain(str((head, tail, key)))
+        if name in unused:
+            places.append(unused.pop(name))
+        else:
+            missing.append((tail, head, key))
+    if places and missing:
+        raise ValueError(
+            f"the columns are named by edges with keys, but none is {missing[0]}. "
+            "Name one column for each edge, or use .to_numpy() to go by position"
+        )
+    return places or None
+
+
+def _plain(name: str) -> str:
+    """A tuple's text, the same whether its members are NumPy's or Python's."""
+    return _NUMPY_VALUE.sub(r"\1", name)
 
 
 def _node_pairs(edges: list[Edge], names: list[str]) -> list[list[Edge]]:

@@ -1,9 +1,10 @@
-"""Edge lists with any node labels."""
+"""Edge lists with any node labels, from plain lists or from networkx."""
 
 import sys
-from collections.abc import Hashable, Iterable, Sized
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sized
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,32 +13,90 @@ from ts_gym.common import checks
 Edge = tuple[Hashable, Hashable]
 
 
+class EdgeList(NamedTuple):
+    pairs: list[Edge]
+    keys: list[Hashable] | None
+    """A multigraph's keys, unless they are just what `counted_keys` gives."""
+    numbers: dict[Hashable, int]
+    """A number for each node, in order of appearance."""
+
+
+def is_networkx_graph(value: Any) -> bool:
+    networkx = sys.modules.get("networkx")  # if it is not loaded, the value is not its own
+    return networkx is not None and isinstance(value, networkx.Graph)
+
+
+def _is_view(edges: Any, *kinds: str) -> bool:
+    views = sys.modules.get("networkx.classes.reportviews")
+    return views is not None and isinstance(edges, tuple(getattr(views, kind) for kind in kinds))
+
+
 def is_undirected(edges: Any) -> bool:
     """Whether this is an undirected networkx graph, or a view of the edges of one."""
-    networkx = sys.modules.get("networkx")  # if it is not loaded, the edges are not its own
-    if networkx is None:
-        return False
-    if isinstance(edges, networkx.Graph):
+    if is_networkx_graph(edges):
         return not edges.is_directed()
-    views = networkx.reportviews
-    return isinstance(
-        edges, (views.EdgeView, views.EdgeDataView, views.MultiEdgeView, views.MultiEdgeDataView)
+    return _is_view(edges, "EdgeView", "EdgeDataView", "MultiEdgeView", "MultiEdgeDataView")
+
+
+def read_edges(edges: Iterable[Any]) -> EdgeList:
+    """From a graph, a view of its edges, or a list. Attributes of edges are left out."""
+    if is_networkx_graph(edges):
+        edges = edges.edges  # type: ignore[attr-defined]  # the graph itself would yield its nodes
+    rows = list(islice(edges, checks.MAX_COORDINATES + 1))
+    checks.whole("the number of edges", len(rows))
+    if _is_view(edges, "OutEdgeView", "OutEdgeDataView"):
+        keys = [label(row[2]) for row in rows] if _shows_keys(edges) else None
+        pairs = [(label(row[0]), label(row[1])) for row in rows]
+    else:
+        pairs, keys = _read_list(rows)
+    nodes = dict.fromkeys(node for pair in pairs for node in pair)
+    own_keys = keys if keys and keys != counted_keys(pairs) else None
+    return EdgeList(pairs, own_keys, {node: number for number, node in enumerate(nodes)})
+
+
+def _shows_keys(view: Any) -> bool:
+    if _is_view(view, "OutMultiEdgeDataView"):
+        return bool(view.keys)
+    return _is_view(view, "OutMultiEdgeView")
+
+
+def _read_list(rows: list[Any]) -> tuple[list[Edge], list[Hashable] | None]:
+    """A row is a pair, which a key and a dictionary may follow, as networkx lists them."""
+    for row in rows:
+        if not isinstance(row, Sized) or not 2 <= len(row) <= 4:
+            raise _not_an_edge(row)
+    pairs: list[Any] = [tuple(map(label, islice(row, 2))) for row in rows]
+    if all(len(row) == 2 for row in rows):
+        return pairs, None
+    keys = counted_keys(pairs)
+    for number, row in enumerate(rows):
+        match list(row)[2:]:
+            case [] | [Mapping()]:
+                pass
+            case [key, Mapping()]:
+                keys[number] = label(key)
+            case [key] if label(key) == keys[number]:  # any other number may be meant as a weight
+                pass
+            case _:
+                raise _not_an_edge(row)
+    return pairs, keys
+
+
+def _not_an_edge(row: Any) -> ValueError:
+    return ValueError(
+        f"an edge must be a pair of nodes, not {row!r:.80}. Weights belong in the rewards, "
+        "and a multigraph with keys of its own is given whole"
     )
 
 
-def number_nodes(edges: Iterable[Any]) -> tuple[list[Edge], dict[Hashable, int]]:
-    """The edges as pairs, and a number for each node in order of appearance."""
-    networkx = sys.modules.get("networkx")
-    if networkx is not None and isinstance(edges, networkx.Graph):
-        edges = edges.edges()  # the graph itself would yield its nodes
-    pairs = []
-    for edge in islice(edges, checks.MAX_COORDINATES + 1):
-        if not isinstance(edge, Sized) or len(edge) != 2:
-            raise ValueError(f"an edge must be a pair of nodes, not {edge!r}")
-        pairs.append(tuple(map(label, edge)))  # type: ignore[call-overload]
-    checks.whole("the number of edges", len(pairs))
-    nodes = dict.fromkeys(node for pair in pairs for node in pair)
-    return pairs, {node: number for number, node in enumerate(nodes)}
+def counted_keys(pairs: list[Edge]) -> list[Hashable]:
+    """The keys that networkx gives by default: parallel edges count from 0."""
+    seen: Counter[Edge] = Counter()
+    keys: list[Hashable] = []
+    for pair in pairs:
+        keys.append(seen[pair])
+        seen[pair] += 1
+    return keys
 
 
 def label(node: Any) -> Hashable:

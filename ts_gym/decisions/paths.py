@@ -1,8 +1,9 @@
-"""Paths through a directed acyclic graph."""
+"""Routes through a graph."""
 
-import math
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from graphlib import CycleError, TopologicalSorter
+from contextlib import suppress
+from graphlib import CycleError
 from typing import Any, Self
 
 import numpy as np
@@ -13,30 +14,46 @@ from ts_gym.common.arrays import Floats
 from ts_gym.common.fixed import fixed
 from ts_gym.decisions.base import DecisionSet, Geometry
 from ts_gym.decisions.edge_names import places_of_edges
-from ts_gym.decisions.graphs import is_undirected, label, number_nodes
-from ts_gym.engine import compiled, larger
+from ts_gym.decisions.graphs import counted_keys, is_undirected, label, read_edges
+from ts_gym.decisions.routes import Arc, distances, neighbours, usable
+from ts_gym.decisions.searches import Dijkstra, Search, Sweep
+from ts_gym.engine import compiled
 
 
-@fixed("edges", "source", "target", "firsts", "last", "entering", "tails")
+@fixed("edges", "keys", "source", "target", "directed")
 class Paths(DecisionSet):
-    """The paths from `source` to `target`, with a coordinate for each edge, in the order given.
+    """The paths from `source` to `target` that visit no node twice. Each edge is a coordinate.
 
-    The graph must have no cycle, because perturbed scores can have any sign.
+    Where routes meet a cycle, the oracle is Dijkstra's algorithm, and `clips_scores` is true:
+    a score above 0 counts as 0, and no reward may be positive.
+
+    Args:
+        edges: A list of pairs of nodes, a networkx graph, or its edges.
+        directed: Whether an edge is one-way, from its first node to its second. By default a
+            graph keeps its own kind, and a list is directed.
 
     >>> roads = Paths([("a", "b"), ("b", "c"), ("a", "c")], "a", "c")
     >>> roads.describe(roads.argmax([-1, -1, -3]))
     ['a', 'b', 'c']
+    >>> back = Paths(roads.edges, "c", "a", directed=False)
+    >>> back.describe(back.argmax([-1, -1, -3]))
+    ['c', 'b', 'a']
     """
 
     binary = True
 
-    def __init__(self, edges: Iterable[Any], source: Hashable, target: Hashable) -> None:
-        if is_undirected(edges):
-            raise ValueError(
-                "the graph is undirected, and Paths would make each of its edges one-way: give a "
-                "DiGraph with no cycle, or a list of (from, to) pairs in the direction of travel"
-            )
-        self.edges, numbers = number_nodes(edges)
+    def __init__(
+        self,
+        edges: Iterable[Any],
+        source: Hashable,
+        target: Hashable,
+        *,
+        directed: bool | None = None,
+    ) -> None:
+        if not isinstance(directed, bool | np.bool_ | None):
+            raise TypeError(f"directed must be True, False or None, not {directed!r:.80}")
+        self.directed = not is_undirected(edges) if directed is None else bool(directed)
+        self.edges, self._keys, numbers = read_edges(edges)
         self.n = len(self.edges)
         self._source, self._target = label(source), label(target)
         for role, node in (("source", self._source), ("target", self._target)):
@@ -45,33 +62,18 @@ class Paths(DecisionSet):
         if self._source == self._target:
             raise ValueError(f"the source and the target are the same node, {source!r}")
 
-        arrivals: dict[Hashable, list[int]] = {node: [] for node in numbers}
-        for edge, (_, head) in enumerate(self.edges):
-            arrivals[head].append(edge)
-        # Number the nodes that the source reaches, so that every edge leads to a higher number.
-        reached, entering, self._routes = {self._source: 0}, [], [(0, 0, 0.0)]
-        self.firsts = np.zeros(len(numbers) + 1, np.uint64)
-        for node in self._in_order(arrivals):
-            live = [
-                (e, reached[self.edges[e][0]])
-                for e in arrivals[node]
-                if self.edges[e][0] in reached
-            ]
-            if live and self._target not in reached:
-                reached[node] = len(reached)
-                entering += live
-                self.firsts[len(reached)] = len(entering)
-                self._routes.append(_extend([self._routes[tail] for _, tail in live]))
-        if self._target not in reached:
+        arcs = [Arc(numbers[tail], numbers[head], e) for e, (tail, head) in enumerate(self.edges)]
+        if not self.directed:
+            arcs += [Arc(head, tail, edge) for tail, head, edge in arcs]
+        start, end = numbers[self._source], numbers[self._target]
+        if end not in distances(neighbours((tail, head) for tail, head, _ in arcs), start):
             raise ValueError(f"there is no path from {source!r} to {target!r}")
-        self.last = reached[self._target]
-        self.entering, self.tails = (
-            np.array(part, np.uint64) for part in zip(*entering, strict=True)
-        )
+        self._search = _choose_search(arcs, len(numbers), start, end, self.directed)
+        self.clips_scores = isinstance(self._search, Dijkstra)
 
     @classmethod
-    def grid(cls, rows: int, columns: int | None = None) -> Self:
-        """Paths right and down a grid of (row, column) nodes, from one corner to the other."""
+    def grid(cls, rows: int, columns: int | None = None, *, directed: bool = True) -> Self:
+        """Across a grid of (row, column) nodes, between corners: if directed, right and down."""
         rows = checks.whole("rows", rows)
         columns = rows if columns is None else checks.whole("columns", columns)
         checks.whole("the number of edges", 2 * rows * columns - rows - columns)
@@ -82,7 +84,8 @@ class Paths(DecisionSet):
             for end in ((r, c + 1), (r + 1, c))
             if end[0] < rows and end[1] < columns
         ]
-        return cls(edges, (0, 0), (rows - 1, columns - 1))
+        options = {} if directed is True else {"directed": directed}  # a subclass may not take it
+        return cls(edges, (0, 0), (rows - 1, columns - 1), **options)
 
     @property
     def source(self) -> Hashable:
@@ -92,57 +95,61 @@ class Paths(DecisionSet):
     def target(self) -> Hashable:
         return self._target
 
-    def places_of(self, names: list[str]) -> list[int] | None:
-        return places_of_edges(self.edges, names, directed=True)
+    @property
+    def keys(self) -> list[Hashable]:
+        """What tells parallel edges apart: a multigraph's keys, or else a count from 0."""
+        return list(self._keys or counted_keys(self.edges))
 
-    def _in_order(self, arrivals: dict[Hashable, list[int]]) -> list[Hashable]:
-        tails = {node: [self.edges[e][0] for e in edges] for node, edges in arrivals.items()}
-        try:
-            return list(TopologicalSorter(tails).static_order())
-        except CycleError as error:
-            cycle = " -> ".join(map(repr, error.args[1]))
-            raise ValueError(f"the graph has a cycle: {cycle:.200}") from None
+    def places_of(self, names: list[str]) -> list[int] | None:
+        return places_of_edges(self.edges, names, self.directed, self.keys)
 
     def allocate(self) -> None:
-        self.best = np.zeros(self.last + 1)
+        self._search = self._search.unsealed_copy()
+        self._search.allocate()
 
     @compiled
     def solve(self, scores: Floats, decision: Floats) -> None:
-        for node in range(1, self.last + 1):
-            top = -np.inf
-            for j in range(self.firsts[node], self.firsts[node + 1]):
-                top = larger(top, self.best[self.tails[j]] + scores[self.entering[j]])
-            self.best[node] = top
-        node = self.last
-        while node:  # walk back along edges that attain the best
-            j, end = int(np.int64(self.firsts[node])), np.int64(self.firsts[node + 1]) - 1
-            while j < end and self.best[self.tails[j]] + scores[self.entering[j]] < self.best[node]:
-                j += 1
-            decision[self.entering[j]] = 1
-            node = int(np.int64(self.tails[j]))
+        self._search.solve(scores, decision)
 
     def measure(self) -> Geometry:
-        shortest, longest, log_count = self._routes[-1]
-        diameter = min(2 * longest, len(self.entering)) if log_count else 0
-        return Geometry.of_subsets((shortest, longest), diameter, log_count, diameter)
+        return self._search.measure()
 
     def describe(self, decision: ArrayLike) -> list[Hashable]:
         """The path's nodes, from the source to the target."""
-        onward = dict(self.edges[edge] for edge in self._support(decision))
-        nodes = [self._source]
-        while nodes[-1] in onward:
-            nodes.append(onward[nodes[-1]])
-        return nodes
+        onward = defaultdict(list)
+        for edge in self._support(decision):
+            tail, head = self.edges[edge]
+            onward[tail].append(head)
+            if not self.directed:
+                onward[head].append(tail)
+        node = self._source
+        visited = {node: None}
+        while ahead := [other for other in onward[node] if other not in visited]:
+            node = ahead[-1]
+            visited[node] = None
+        return list(visited)
 
     def arguments(self) -> dict[str, Any]:
-        return {"edges": self.edges, "source": self._source, "target": self._target}
+        """Defaults are left out, since stored studies know a set by these."""
+        edges: list[Any] = self.edges
+        if self._keys:
+            edges = [(*pair, key, {}) for pair, key in zip(edges, self._keys, strict=True)]
+        arguments = {"edges": edges, "source": self._source, "target": self._target}
+        return arguments if self.directed else {**arguments, "directed": False}
 
     def __repr__(self) -> str:
-        return f"Paths({self.n} edges, {self._source!r} to {self._target!r})"
+        kind = "edges" if self.directed else "two-way edges"
+        return f"Paths({self.n} {kind}, {self._source!r} to {self._target!r})"
 
 
-def _extend(routes: list[tuple[int, int, float]]) -> tuple[int, int, float]:
-    """A node's (fewest edges, most edges, log of the number of paths), from its predecessors'."""
-    fewest, most, logs = zip(*routes, strict=True)
-    top = max(logs)
-    return min(fewest) + 1, max(most) + 1, top + math.log(sum(math.exp(x - top) for x in logs))
+def _choose_search(arcs: list[Arc], n_nodes: int, start: int, end: int, directed: bool) -> Search:
+    """The exact one, unless a cycle is left in the part of the graph that routes can use."""
+    if directed:
+        with suppress(CycleError):
+            return Sweep(arcs, n_nodes, start, end)
+    arcs = usable(arcs, start, end)
+    # Two-way edges form no cycle only if they are one road, which has one arc into each node.
+    if directed or len({arc.head for arc in arcs}) == len(arcs):
+        with suppress(CycleError):
+            return Sweep(arcs, n_nodes, start, end)
+    return Dijkstra(arcs, n_nodes, start, end)

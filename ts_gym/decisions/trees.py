@@ -11,7 +11,7 @@ from ts_gym.common.arrays import Floats
 from ts_gym.common.fixed import fixed
 from ts_gym.decisions.base import DecisionSet, Geometry
 from ts_gym.decisions.edge_names import places_of_edges
-from ts_gym.decisions.graphs import Edge, number_nodes
+from ts_gym.decisions.graphs import Edge, read_edges
 from ts_gym.decisions.sorting import Sorter
 from ts_gym.engine import compiled
 
@@ -30,7 +30,7 @@ class SpanningTrees(DecisionSet):
     binary = True
 
     def __init__(self, edges: Iterable[Any]) -> None:
-        self.edges, numbers = number_nodes(edges)
+        self.edges, _, numbers = read_edges(edges)
         self.n, self.n_nodes = len(self.edges), len(numbers)
         self.ends = np.array([[numbers[node] for node in edge] for edge in self.edges], np.int64)
         parts = self.n_nodes - int(self.argmax(np.zeros(self.n)).sum())

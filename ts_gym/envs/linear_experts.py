@@ -38,7 +38,7 @@ class LinearExpertsEnv(OnlineEnv):
         feedback: "full", "semi-bandit" or "bandit".
         reward_range: The (low, high) of each coordinate's reward. By default a table's own; for
             built-in adversaries (0, 1), or (-1, 1) where decisions differ in size and no `means`
-            are given.
+            are given. On a graph with a cycle it is (-1, 0), and can never reach above 0.
         switching_cost: What a change of decision takes off the reward.
         max_switches: For experts, count regret against the best sequence with this many switches.
     """
@@ -116,6 +116,8 @@ class LinearExpertsEnv(OnlineEnv):
     ) -> tuple[Problem, Setting]:
         if max_switches:
             raise ValueError("max_switches needs an adversary: with laws=, one decision is best")
+        advice = ". On ShortestPath-v0 a law is of a delay, and must not reach below 0"
+        problem.decisions.refuse_gains("laws", laws.high, advice)
         self.is_compiled = problem.decisions.is_compiled
         places = laws.names and problem.decisions.places_of(laws.names)
         self._laws = laws.reordered(places) if places else laws
@@ -202,6 +204,9 @@ def _check_sizes_of_rewards(problem: Problem) -> None:
 
 def _choose_range(given: Any, adversary: Adversary, decisions: DecisionSet) -> tuple[float, float]:
     own = adversary.reward_range
+    if own:
+        name = "the table" if isinstance(adversary, Replay) else "the adversary"
+        decisions.refuse_gains(name, own[1], ": give minus each delay")
     if given is not None:
         low, high = checks.interval("reward_range", given)
         if isinstance(adversary, Replay):
@@ -211,6 +216,11 @@ def _choose_range(given: Any, adversary: Adversary, decisions: DecisionSet) -> t
         return low, high
     if own:
         return own
+    if isinstance(adversary, IID) and adversary.means is not None:
+        advice = ". With reward_range=(-1, 0), a mean is the chance of no delay"
+        decisions.refuse_gains("means", 1.0, advice)
+    if decisions.clips_scores:
+        return -1.0, 0.0
     # With rewards of one sign, the largest decision would nearly always win.
     signed = adversary.is_compiled and not adversary.n and not decisions.geometry.constant_sum
     return (-1.0 if signed else 0.0), 1.0

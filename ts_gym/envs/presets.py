@@ -13,25 +13,29 @@ def shortest_path(
     edges: Any = None,
     source: Hashable = None,
     target: Hashable = None,
+    directed: bool | None = None,
     **options: Any,
 ) -> LinearExpertsEnv:
     """Cross a grid, 4 x 4 by default, or your own graph. A reward is minus a delay.
 
-    Delays are in [0, 1], unless `laws=` gives the law of each edge's delay.
+    Delays are in [0, 1], unless `laws=` gives the law of each edge's delay. With
+    `directed=False`, each edge is a two-way street.
     """
     gridded, ends = (rows, columns) != (None, None), (source, target) != (None, None)
     if options.get("decisions") is not None:
-        if gridded or ends or edges is not None:
+        if gridded or ends or edges is not None or directed is not None:
             raise ValueError("give decisions= alone, without a graph's own options")
     elif edges is not None:
         if gridded:
             raise ValueError("give either rows= and columns=, or edges=")
-        options["decisions"] = Paths(edges, source, target)
+        options["decisions"] = Paths(edges, source, target, directed=directed)
     else:
-        grid = Paths.grid(4 if rows is None else rows, columns)
-        options["decisions"] = (
-            Paths(grid.edges, source or grid.source, target or grid.target) if ends else grid
-        )
+        directed = True if directed is None else directed
+        grid = Paths.grid(4 if rows is None else rows, columns, directed=directed)
+        if ends:
+            source, target = source or grid.source, target or grid.target
+            grid = Paths(grid.edges, source, target, directed=directed)
+        options["decisions"] = grid
     if options.get("laws") is not None:
         options["laws"] = as_laws(options["laws"]).negated()
     elif options.get("rewards") is None and not getattr(

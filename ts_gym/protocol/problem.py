@@ -109,6 +109,7 @@ class Problem:
             horizon = checks.whole("horizon", horizon, 1, checks.MAX_HORIZON)
         if reward_range is not None:
             reward_range = checks.interval("reward_range", reward_range)
+            decisions.refuse_gains("reward_range", reward_range[1])
         vars(self).update(
             decisions=decisions,
             feedback=Feedback(checks.one_of("feedback", feedback, map(str, Feedback))),

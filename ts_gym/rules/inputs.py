@@ -7,6 +7,7 @@ import numpy as np
 from ts_gym.common import checks
 from ts_gym.common.arrays import Flags
 from ts_gym.common.labelling import are_names, labels_of, match
+from ts_gym.decisions.base import NO_GAINS
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.gate import Gate
 from ts_gym.rules.rule import RangeUse, ReadsFeatures, Rule
@@ -30,8 +31,12 @@ class Inputs:
         self.batch = () if copies is None else (copies,)
         most = checks.MAX_TUNING_REWARD if isinstance(rule, ReadsFeatures) else checks.MAX_REWARD
         self.hint = RELIED_ON if ranged else OVERFLOWS
-        self.low, self.high = _padded(problem.payoff_range if ranged else None, most)
-        ends = _padded(problem.reward_range if ranged else None, most)
+        widest = -most, most
+        if problem.decisions.clips_scores:
+            widest = -most, 0.0
+            self.hint = f"{RELIED_ON}, but {NO_GAINS}" if ranged else f": {NO_GAINS}"
+        self.low, self.high = _padded(problem.payoff_range if ranged else None) or widest
+        ends = _padded(problem.reward_range if ranged else None) or widest
         self.feedback_gate = Gate("feedback", turn.feedback, copies, ends, self.hint)
         self.unseen = min(max(0.0, ends[0]), ends[1])  # stands in for an unplayed coordinate
         self.spell_out = problem.decisions.rows(turn.arms, turn.decisions)
@@ -188,8 +193,8 @@ def _as_mask(arms: Any, n: int, first: int) -> Flags:
     return np.isin(np.arange(first, first + n), arms)
 
 
-def _padded(ends: tuple[float, float] | None, most: float) -> tuple[float, float]:
+def _padded(ends: tuple[float, float] | None) -> tuple[float, float] | None:
     """A range with room for a reward that was rounded to float32."""
     if ends is None:
-        return -most, most
+        return None
     return ends[0] - 1e-7 * abs(ends[0]), ends[1] + 1e-7 * abs(ends[1])

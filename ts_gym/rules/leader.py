@@ -12,6 +12,11 @@ from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.turn import Turn
 
 
+def noise_sign(decisions: DecisionSet) -> float:
+    """-1 where noise that is never negative is subtracted, so that the oracle has none to clip."""
+    return -1.0 if decisions.clips_scores else 1.0
+
+
 class Leader(Kernel):
     """Write `scores`, then call `follow()`.
 
@@ -76,6 +81,7 @@ class _Implicit(Kernel):
     ) -> None:
         self.scores, self.action = scores, turn.scores
         self.exact = decisions.encodes_decisions
+        self.clips = decisions.clips_scores
         self.centres = not self.exact and decisions.geometry.constant_sum
         self.solve = decisions.oracle(scores if self.exact else turn.scores, turn.decisions, wanted)
         self.noise = Normals(keys.take(), decisions.n)
@@ -98,7 +104,8 @@ class _Implicit(Kernel):
         z = self.noise.draw()
         for i in range(self.scores.shape[0]):
             for lane in range(self.scores.shape[1]):
-                self.scores[i, lane] += size * self.peaks[lane] * z[i, lane]
+                nudge = -abs(z[i, lane]) if self.clips else z[i, lane]  # gains would tie again
+                self.scores[i, lane] += size * self.peaks[lane] * nudge
 
     @compiled
     def _centre_and_find_peaks(self) -> None:

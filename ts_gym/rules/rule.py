@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 from ts_gym.common import checks, notation
 from ts_gym.common.arrays import Floats
 from ts_gym.common.checks import MAX_TUNING_REWARD
-from ts_gym.decisions import DecisionSet, FiniteSet
+from ts_gym.decisions import DecisionSet, FiniteSet, Oracle
 from ts_gym.engine import (
     Kernel,
     compiled,
@@ -163,18 +163,22 @@ class Rule(Kernel):
         return self.problem.noise or share_of_range * self.require_range(" or noise=")[1]
 
     def require_binary_decisions(self) -> None:
-        if not self.problem.decisions.binary:
-            raise Unsuitable(f"needs decisions made of 0s and 1s, not {self.problem.decisions}")
+        decisions = self.problem.decisions
+        if not decisions.binary:
+            advice = _advice_on_binary(decisions)
+            raise Unsuitable(f"needs decisions made of 0s and 1s, not {decisions}{advice}")
 
     # What the library uses.
 
     def take_on(self, problem: Problem, parameters: dict[str, Any]) -> None:
         """Tune to a problem, or raise `Unsuitable`."""
         self.problem, self.given_parameters = problem, parameters
-        if not problem.feedback.covers(self.needs):
-            raise Unsuitable(f"needs {self.needs} feedback, but gets {problem.feedback} feedback")
+        feedback = problem.feedback
+        advice = _advice_on_binary(problem.decisions) if feedback is Feedback.SEMI_BANDIT else ""
+        if not feedback.covers(self.needs):
+            raise Unsuitable(f"needs {self.needs} feedback, but gets {feedback} feedback{advice}")
         if not isinstance(problem.decisions, type(self).plays):
-            raise Unsuitable(f"needs a finite list of decisions, not {problem.decisions}")
+            raise Unsuitable(f"needs a finite list of decisions, not {problem.decisions}{advice}")
         if problem.masked and not self.takes_masks():
             raise Unsuitable("cannot keep to the available arms: it has no choose_available")
         if isinstance(problem.decisions, FiniteSet):
@@ -245,6 +249,15 @@ class Rule(Kernel):
         if name in self.fixed_names and value is not self.__dict__.get(name, self):
             raise AttributeError(f"{name} is fixed: build a new agent to change it")
         object.__setattr__(self, name, value)
+
+
+def _advice_on_binary(decisions: DecisionSet) -> str:
+    if decisions.binary or not isinstance(decisions, Oracle):
+        return ""
+    return (
+        ". If its function returns only 0s and 1s, Oracle(binary=True) "
+        "lets the semi-bandit agents play"
+    )
 
 
 @cache

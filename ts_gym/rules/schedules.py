@@ -37,8 +37,10 @@ class Spreads(Schedule):
     scratch = ["lows", "highs"]
 
     def __init__(self, problem: Problem, leader: Leader) -> None:
-        self.shiftable = problem.decisions.geometry.constant_sum
-        self.unit_sigma = math.sqrt(2 * problem.with_range(-0.5, 0.5).constants().u)
+        clips = problem.decisions.clips_scores
+        self.shiftable = problem.decisions.geometry.constant_sum and not clips
+        unit = problem.with_range(-0.5, 0.0 if clips else 0.5)
+        self.unit_sigma = math.sqrt(2 * unit.constants().u)
         self.untie = leader.untier()
         self.values, self.lows, self.highs = (np.zeros(len(leader.wanted)) for _ in range(3))
 

@@ -26,6 +26,7 @@ from gymnasium.envs.registration import load_env_creator
 
 from ts_gym.common.origin import digest, is_ours
 from ts_gym.decisions import DecisionSet
+from ts_gym.decisions.graphs import is_networkx_graph
 from ts_gym.experiments.local_code import file_of, local_file
 from ts_gym.studies.sources import source_digests, with_submodules
 
@@ -177,6 +178,8 @@ def _object_parts(value: Any) -> list[Any]:
         if is_ours(type(value)):
             return [type(value), value.arguments()]
         return [type(value), {**value.__getstate__(), "geometry": None}]  # kept on first use
+    if is_networkx_graph(value):  # its pickle also holds whichever views have been used
+        return [type(value), value.graph, dict(value.nodes), dict(value.edges)]
     if isinstance(value, pd.DataFrame | pd.Series):
         labels = [pd.util.hash_pandas_object(axis).to_numpy().tobytes() for axis in value.axes]
         return [labels, value.to_numpy()]
