@@ -1,6 +1,7 @@
 """The two ways to find the best route: exactly where there is no cycle, and else by Dijkstra's."""
 
 import math
+import sys
 from graphlib import TopologicalSorter
 
 import numpy as np
@@ -10,11 +11,11 @@ from ts_gym.common.fixed import Sealable, fixed
 from ts_gym.decisions.base import Geometry
 from ts_gym.decisions.route_bounds import bound_routes
 from ts_gym.decisions.routes import Arc
-from ts_gym.engine import Kernel, compiled, larger
+from ts_gym.engine import Kernel, compiled, larger, smaller
 
-# A tag holds a count of edges above a node's number, so that one comparison orders both.
-ONE_EDGE = 1 << 32
-UNREACHED = 1 << 62
+JUST_OVER_ONE = 1 + sys.float_info.epsilon
+LEAST_COST = sys.float_info.min
+MOST_COST = sys.float_info.max
 
 
 class Search(Sealable, Kernel):
@@ -86,59 +87,61 @@ def _extend(routes: list[tuple[int, int, float]]) -> tuple[int, int, float]:
     return min(fewest) + 1, max(most) + 1, top + math.log(sum(math.exp(x - top) for x in logs))
 
 
-@compiled
-def _precedes(cost: float, tag: int, other_cost: float, other_tag: int) -> bool:
-    return (cost < other_cost) | ((cost == other_cost) & (tag < other_tag))
-
-
 class Heap(Kernel):
-    """A binary heap of (cost, tag), with the least at place 1. Its user keeps count of the size."""
+    """A binary heap of nodes by cost, with the least at place 1. Its user keeps the size."""
 
-    def __init__(self, capacity: int) -> None:
-        self.costs = np.zeros(capacity + 1)
-        self.tags = np.zeros(capacity + 1, np.int64)
-
-    @compiled
-    def push(self, size: int, cost: float, tag: int) -> None:
-        self._rise(size + 1, cost, tag)
+    def __init__(self, n_nodes: int) -> None:
+        self.costs = np.zeros(n_nodes + 1)
+        self.nodes = np.zeros(n_nodes + 1, np.uint64)
+        self.places = np.zeros(n_nodes, np.int64)
 
     @compiled
-    def drop_least(self, size: int) -> None:
+    def clear(self) -> None:
+        for node in range(len(self.places)):
+            self.places[node] = 0
+
+    @compiled
+    def offer(self, size: int, cost: float, node: int) -> int:
+        """Add a node that was never in it, or lower the cost of one that is. Returns the size."""
+        is_new = self.places[node] == 0
+        size += is_new
+        self._rise(self.places[node] + is_new * size, cost, node)
+        return size
+
+    @compiled
+    def drop_least(self, size: int) -> int:
         """The gap sinks to the bottom, and the last entry fills it: that mispredicts least."""
         gap = 1
         while 2 * gap < size:
-            left, right = np.uint64(2 * gap), np.uint64(2 * gap + 1)
-            goes_right = _precedes(
-                self.costs[right], self.tags[right], self.costs[left], self.tags[left]
-            )
-            child = 2 * gap + goes_right
+            left = 2 * gap
+            child = left + (self.costs[np.uint64(left + 1)] < self.costs[np.uint64(left)])
             self._move(child, gap)
             gap = child
-        self._rise(gap, self.costs[size], self.tags[size])
+        if gap < size:
+            self._rise(gap, self.costs[np.uint64(size)], self.nodes[np.uint64(size)])
+        return size - 1
 
     @compiled
-    def _rise(self, gap: int, cost: float, tag: int) -> None:
-        while gap > 1:
-            parent = np.uint64(gap >> 1)
-            if not _precedes(cost, tag, self.costs[parent], self.tags[parent]):
-                break
+    def _rise(self, gap: int, cost: float, node: int) -> None:
+        while gap > 1 and cost < self.costs[np.uint64(gap >> 1)]:
             self._move(gap >> 1, gap)
             gap >>= 1
-        self.costs[np.uint64(gap)] = cost
-        self.tags[np.uint64(gap)] = tag
+        self._put(gap, cost, node)
 
     @compiled
     def _move(self, start: int, end: int) -> None:
-        self.costs[np.uint64(end)] = self.costs[np.uint64(start)]
-        self.tags[np.uint64(end)] = self.tags[np.uint64(start)]
+        self._put(end, self.costs[np.uint64(start)], self.nodes[np.uint64(start)])
+
+    @compiled
+    def _put(self, place: int, cost: float, node: int) -> None:
+        self.costs[np.uint64(place)] = cost
+        self.nodes[np.uint64(place)] = node
+        self.places[node] = place
 
 
 @fixed("firsts", "tails", "heads", "edges")
 class Dijkstra(Search):
-    """An edge costs minus its score, and 0 at least. Of equal routes it takes one of fewest edges.
-
-    So each step makes a route worse, also at no cost, and none can return to a node.
-    """
+    """An edge costs minus its score, and at least a rounding error, so that no detour is free."""
 
     def __init__(self, arcs: list[Arc], n_nodes: int, source: int, target: int) -> None:
         """The arcs must hold a route."""
@@ -150,9 +153,8 @@ class Dijkstra(Search):
     def allocate(self) -> None:
         n_nodes = len(self.firsts) - 1
         self.costs = np.zeros(n_nodes)
-        self.tags = np.zeros(n_nodes, np.int64)
         self.arrivals = np.zeros(n_nodes, np.uint64)
-        self.heap = Heap(len(self.heads) + 1)  # an arc is tried once at most
+        self.heap = Heap(n_nodes)
 
     @compiled
     def solve(self, scores: Floats, decision: Floats) -> None:
@@ -168,30 +170,23 @@ class Dijkstra(Search):
         """Find the last arc of the best route to each node, until the target's is certain."""
         for node in range(len(self.costs)):
             self.costs[node] = np.inf
-            self.tags[node] = UNREACHED  # so that a cost which overflows still arrives
         self.costs[self.source] = 0.0
-        self.tags[self.source] = self.source
-        self.heap.push(0, 0.0, self.source)
-        size = 1
-        while True:
-            cost, tag = self.heap.costs[1], self.heap.tags[1]
-            node = tag & (ONE_EDGE - 1)
-            if node == self.target:
-                return
-            self.heap.drop_least(size)
-            size -= 1
-            if cost != self.costs[node] or tag != self.tags[node]:
-                continue  # a better route has been found since
-            for arc in range(self.firsts[node], self.firsts[node + 1]):
-                head, score = self.heads[arc], scores[self.edges[arc]]
-                new_cost = cost - (score if score < 0 else 0.0)
-                new_tag = tag - node + ONE_EDGE + np.int64(head)
-                if _precedes(new_cost, new_tag, self.costs[head], self.tags[head]):
-                    self.costs[head] = new_cost
-                    self.tags[head] = new_tag
+        self.heap.clear()
+        size = self.heap.offer(0, 0.0, self.source)
+        while np.int64(self.heap.nodes[1]) != self.target:
+            cost, node = self.heap.costs[1], self.heap.nodes[1]
+            size = self.heap.drop_least(size)
+            least = cost * JUST_OVER_ONE + LEAST_COST
+            for arc in range(self.firsts[node], self.firsts[node + np.uint64(1)]):
+                head = self.heads[arc]
+                onward = cost - scores[self.edges[arc]]
+                # Whatever the score, this is finite and no less than `cost`: the target is always
+                # reached, and no node returns to the heap.
+                onward = smaller(onward if onward > least else least, MOST_COST)
+                if onward < self.costs[head]:
+                    self.costs[head] = onward
                     self.arrivals[head] = arc
-                    self.heap.push(size, new_cost, new_tag)
-                    size += 1
+                    size = self.heap.offer(size, onward, head)
 
     def measure(self) -> Geometry:
         arcs = map(Arc, self.tails.tolist(), self.heads.tolist(), self.edges.tolist())
