@@ -22,7 +22,7 @@ class FPLGR(Follower):
     Play the argmin of L - Z / eta, for loss estimates L and exponential Z. A played coordinate's
     loss, moved to [0, 1], is added to L once for each fresh draw of a decision until one uses the
     coordinate again, which estimates one over its chance of being played. On a graph with a cycle
-    it is L + Z / eta, so that no cost is negative.
+    it is L + Z / eta, so that no cost is negative, and m is the fewest edges of a route.
 
     Args:
         eta: By default sqrt((ln(n / m) + 1) / (2 n T)), for decisions of at most m coordinates.
@@ -71,7 +71,9 @@ class FPLGR(Follower):
         # Losses count down from the top of the range, which matters if decisions differ in size.
         self.credit = 0.0 if decisions.geometry.constant_sum else self.high / self.width
         if eta is None or resamples is None:
-            n, m = decisions.n, max(1, decisions.geometry.norm)
+            # With cycles the longest route may cross the whole map, but no leader is like it.
+            shape = decisions.geometry
+            n, m = decisions.n, max(1, shape.sums[0] if decisions.clips_scores else shape.norm)
             best = math.sqrt(
                 (math.log(n / m) + 1) / (2 * n * self.require_horizon("eta= and resamples="))
             )

@@ -211,7 +211,9 @@ class Problem:
         u = v = shape.stride * reach**2 / 2
         if shape.stride > 2 and shape.width:  # long edges make that loose, so try the other bound
             by_length = W * math.sqrt(n) * reach / (math.sqrt(8 * math.pi) * shape.width)
-            u = max(reach**2, min(v, 0.35 * (W / shape.width) ** 2))  # fitted: benchmarks/tuning.py
+            # Fitted, by benchmarks/tuning.py and, where scores are clipped, benchmarks/roads.py.
+            floor = (peak / 2 if self.decisions.clips_scores else reach) ** 2
+            u = max(floor, min(v, 0.35 * (W / shape.width) ** 2))
             v = min(v, by_length)
         R = max(-least, most)
         return Constants(n, shape.diameter, R, n * peak, math.sqrt(n) * peak, W, shape.width, v, u)
