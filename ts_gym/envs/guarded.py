@@ -10,10 +10,10 @@ from ts_gym.common.fixed import Sealable, fixed
 from ts_gym.numerics.seeds import Seeds
 
 _OPTIONS = """
-    adversary availability batch change columns contexts decisions delay delta drift edges features
-    feedback k labels laws link max_episode_steps max_switches means n_arms n_changes n_experts
-    n_features noise observation render_mode reward_range rewards rows shuffle source switching_cost
-    target theta
+    adversary availability batch change columns contexts decisions delay delta directed drift edges
+    features feedback k labels laws link max_episode_steps max_switches means n_arms n_changes
+    n_experts n_features noise observation render_mode reward_range rewards rows shuffle source
+    switching_cost target theta
 """.split()  # noqa: SIM905
 
 

@@ -216,10 +216,10 @@ def _choose_range(given: Any, adversary: Adversary, decisions: DecisionSet) -> t
         return low, high
     if own:
         return own
-    if isinstance(adversary, IID) and adversary.means is not None:
-        advice = ". With reward_range=(-1, 0), a mean is the chance of no delay"
-        decisions.refuse_gains("means", 1.0, advice)
     if decisions.clips_scores:
+        if isinstance(adversary, IID) and adversary.n:  # means are of rewards of 0 or 1
+            advice = ". With reward_range=(-1, 0), a mean is the chance of no delay"
+            decisions.refuse_gains("means", 1.0, advice)
         return -1.0, 0.0
     # With rewards of one sign, the largest decision would nearly always win.
     signed = adversary.is_compiled and not adversary.n and not decisions.geometry.constant_sum
