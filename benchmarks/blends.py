@@ -1,7 +1,7 @@
 """The errors and the speed of blends.
 
 First: pip install statsmodels vega_datasets
-Eight real series come with those. None was looked at before the settings of `auto` were fixed.
+Twelve real series come with those. No setting of `auto` was fitted to them.
 Name more tables as FILE:TARGET, and sections by their names.
 """
 
@@ -36,6 +36,10 @@ def real_series():
     yield "the Nile, yearly", load("nile")["volume"], 4
     yield "temperature, hourly", local_data.seattle_temps()["temp"], 24
     yield "wind, daily", local_data.seattle_weather()["wind"], 7
+    yield "inflation, quarterly", load("macrodata")["infl"], 4
+    yield "highest temperature, daily", local_data.seattle_weather()["temp_max"], 7
+    yield "employment, monthly", local_data.us_employment()["nonfarm"], 12
+    yield "share price, monthly", local_data.stocks().query("symbol == 'IBM'")["price"], 12
 
 
 def forecasts_of(values, season):

@@ -134,6 +134,48 @@ def test_an_agent_with_no_weights_follows_one_column():
     assert answer.table().loc["exp3", "regret"] == pytest.approx(alone["regret"])
     with pytest.raises(ValueError, match="exp3 cannot blend"):
         answer_for(frame, ["exp3"], lag=2)
+    with pytest.raises(ValueError, match="can only be blended"):
+        answer_for(frame_of(*table(asleep=0.1)), ["exp3"])
+
+
+def test_no_blend_escapes_the_rules_of_a_game():
+    answer = answer_for(frame_of(*table()), ["ftl"], env_options={"switching_cost": 1})
+    assert list(answer.table().index) == answer.followers == ["ftl"]
+
+
+def test_an_agent_that_may_have_learned_and_a_taken_label_are_refused():
+    frame = frame_of(*table())
+    with pytest.raises(TypeError, match="pass its class"):
+        answer_for(frame, {"mine": ts_gym.make_agent("boa", ts_gym.Problem(4))})
+    with pytest.raises(ValueError, match="belongs to that blend"):
+        answer_for(frame, {"auto": "boa"})
+
+
+@pytest.mark.parametrize(
+    ("labels", "order"),
+    [
+        ({"date": pd.date_range("2020", periods=60).repeat(10), "step": [*range(10)] * 60}, None),
+        ({"week": np.arange(60).repeat(10)}, "file"),
+        ({"month": (202001 + np.arange(60) // 12 * 100 + np.arange(60) % 12).repeat(10)}, "file"),
+        ({"time": 1_600_000_000 + np.arange(60).repeat(10) * 3600}, "file"),
+        (
+            {"ds": pd.date_range("2020", periods=60).strftime("%Y%m%d").astype(int).repeat(10)},
+            "file",
+        ),
+    ],
+)
+def test_rows_share_a_date_however_it_is_written(labels, order):
+    frame = pd.DataFrame(labels).assign(no=0.0, yes=1.0, truth=np.arange(600) // 10 % 2)
+    answer = answer_for(frame, ["auto"], order=order)
+    assert "forecast together, on 60 dates" in answer.sheet.summary()
+    assert not np.ptp(answer.blends["auto"].to_numpy().reshape(60, 10), axis=1).any()
+
+
+def test_a_whole_number_that_is_one_columns_name_and_anothers_position_is_refused():
+    frame = pd.DataFrame(table()[0], columns=[1, 2, 3, 4])
+    with pytest.raises(ValueError, match="give the name as text"):
+        analyse(frame, values="forecasts", target=2)
+    assert analyse(frame, values="forecasts", target="2", progress=False).sheet.target == "2"
 
 
 def test_wealth_is_what_holding_the_weights_earns():

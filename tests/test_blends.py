@@ -117,18 +117,19 @@ class Kalman:
 def slow_auto(forecasts, truth, loss, lag):
     n = forecasts.shape[1]
     filters = [Kalman(n, s, d) for s in (0.1, 1, 10) for d in (0, 0.001, 0.03)]
-    members = [Paper("mlpol", n), Paper("boa", n), *filters]
-    priors = np.array([0.4, 0.4, *np.tile([3, 1, 1], 3) / 75])
-    scores, expected, said, made = np.zeros((2, 11)), [], [], []
+    members = [Paper("mlpol", n), Paper("boa", n), Kalman(n, 1e-30, 0), *filters]
+    priors = np.array([0.4, 0.4, 1 / 80, *np.tile([3, 1, 1], 3) / 80])
+    scores, expected, said, made = np.zeros((2, 12)), [], [], []
     for t, row in enumerate(forecasts):
         if t >= lag:
             for member in members:
                 member.learn_row(forecasts[t - lag], truth[t - lag], loss)
             losses = cost(loss, said[t - lag] - truth[t - lag])
-            expected.append(softmax(np.log(priors) + scores, 1) @ losses)
+            expected.append(softmax(np.log(priors) + scores, 1).mean(0) @ losses)
             typical = np.average(expected, 0, 0.9 ** np.arange(len(expected))[::-1])
-            unit = typical[:, None] * (2 if loss == "squared" else 1)
+            unit = typical * (2 if loss == "squared" else 1)
             scores = np.array([[0.995], [0.9]]) * scores - losses / unit
+            scores = np.maximum(scores - scores.max(1, keepdims=True), -7)
         said.append(np.array([member.blend(row) for member in members]))
         made.append(softmax(np.log(priors) + scores, 1).mean(0) @ said[-1])
     return made
@@ -232,7 +233,17 @@ def test_the_weights_of_auto_are_finite_and_sum_to_one_on_wild_input(rows, loss)
 def test_auto_stays_exact_where_the_truth_is_a_mix_and_two_experts_are_the_same():
     forecasts = np.random.default_rng(0).normal(size=(6000, 3))[:, [0, 1, 2, 2]]
     truth = forecasts @ [0.7, -0.2, 0.25, 0.25]
-    assert abs(play(Blend(4), forecasts, truth) - truth)[3000:].max() < 1e-6
+    assert abs(play(Blend(4), forecasts, truth) - truth)[3000:].max() < 0.01
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_auto_drops_its_bold_weights_soon_after_an_expert_breaks(loss):
+    truth, shared, own, other = np.random.default_rng(0).normal(size=(4, 500))
+    forecasts = truth[:, None] + np.c_[shared, 1.2 * shared + 0.02 * own, 2 * other]
+    forecasts[400:, 1] += 20
+    errors = play(Blend(3, loss=loss), forecasts, truth) - truth
+    assert errors[300:400].std() < 0.3
+    assert abs(errors[403:]).max() < 10  # those weights would be 100 off
 
 
 def test_past_the_limit_auto_keeps_to_weights_from_zero_to_one():
@@ -287,6 +298,14 @@ def test_forecasts_are_matched_by_name():
     expected = blend.weights @ [1, 2, 4]
     assert blend.predict(pd.Series({"c": 4, "a": 1, "b": 2})) == pytest.approx(expected)
     assert blend.predict({"a": 1, "c": 4}) == blend.predict([1, None, 4]) != expected
+    for asleep in (pd.Series({"c": 4, "a": 1}), pd.Series([1, None, 4], dtype="Float64")):
+        assert blend.predict(asleep) == blend.predict([1, pd.NA, 4])
+
+
+def test_numbered_experts_keep_the_first_names_that_arrive():
+    blend = Blend(2)
+    blend.update(pd.Series({"a": 1, "b": 5}), 1)
+    assert through_a_file(blend).predict(pd.Series({"b": 5, "a": 1})) == blend.predict([1, 5]) < 2
 
 
 @pytest.mark.parametrize(
@@ -298,7 +317,8 @@ def test_forecasts_are_matched_by_name():
         ([1, 2, 1e101], 1, r"forecasts\[2\]"),
         ([np.nan] * 3, 1, "every expert is asleep"),
         ({"a": 1, "d": 2}, 1, "unknown expert 'd'"),
-        (pd.Series({"a": 1, "b": 2, "d": 2}), 1, "only one side has"),
+        (pd.Series({"a": 1, "b": 2, "d": 2}), 1, "unknown expert 'd'"),
+        (pd.Series([1, 2, 3], list("aab")), 1, "twice"),
         (["1", "2", "3"], 1, "array of numbers"),
         ([1, 2, 3], np.nan, "truth must be finite"),
         ([1, 2, 3], "4", "truth must be a number"),

@@ -21,51 +21,66 @@ AGENTS = ("mlpol", "boa")
 MOST_FILTERED = 200  # experts
 SPREADS = (0.1, 1.0, 10.0)
 DRIFTS = {0.0: 3, 0.001: 1, 0.03: 1}
-"""Each with its share of the trust in filters."""
+"""Each with its share of the first trust, where the average has 1."""
 FIRST_TRUST = 0.4  # in each of the agents, since on few rows the filters are the worse bet
 MEMORIES = (0.995, 0.9)
 LOSS_MEMORY = 0.9
+LONGEST_LEAD = 7.0  # in log-likelihood, so that a member that breaks is soon dropped
 FIRST_FILTER = 3
 
 
-class Referee(Kernel):
-    """Trusts each member in proportion to its prior, times the likelihood of its fading errors."""
+class Referees(Kernel):
+    """Each trusts a member in proportion to its prior, times the likelihood of its fading errors.
 
-    scratch = ["row", "priors", "trust", "losses"]
+    For prices the likelihood is the member's wealth, and nothing fades.
+    """
 
-    def __init__(self, row: Row, priors: Floats, memory: float) -> None:
-        self.row, self.priors, self.memory = row, priors, memory
-        self.log_likelihoods = np.zeros(len(priors))
+    scratch = ["row", "priors", "memories", "trust", "losses"]
+
+    def __init__(self, row: Row, priors: Floats) -> None:
+        self.row, self.priors = row, priors
+        self.memories = np.array([1.0] if row.is_prices else MEMORIES)
+        self.longest_lead = math.inf if row.is_prices else LONGEST_LEAD
+        self.log_likelihoods = np.zeros((len(self.memories), len(priors)))
         self.typical_loss, self.rows_remembered = np.zeros(1), np.zeros(1)
         self.trust, self.losses = np.zeros(len(priors)), np.zeros(len(priors))
 
     @compiled
     def weigh(self) -> None:
-        best, total = -math.inf, 0.0
-        for m in range(len(self.trust)):
-            if self.priors[m] > 0:
-                best = larger(best, self.log_likelihoods[m])
-        for m in range(len(self.trust)):
-            self.trust[m] = self.priors[m] * math.exp(min(self.log_likelihoods[m] - best, 0.0))
-            total += self.trust[m]
-        for m in range(len(self.trust)):
-            self.trust[m] /= total
+        """Set `trust` to the mean of the referees'."""
+        fill(self.trust, 0.0)
+        posterior = self.losses
+        for referee in range(len(self.memories)):
+            total = 0.0
+            for m in range(len(posterior)):
+                posterior[m] = self.priors[m] * math.exp(self.log_likelihoods[referee, m])
+                total += posterior[m]
+            add(self.trust, posterior, 1 / (total * len(self.memories)))
 
     @compiled
     def learn(self, blends: Floats) -> None:
+        self.rows_remembered[0] = LOSS_MEMORY * self.rows_remembered[0] + 1
         expected = 0.0
         for m in range(len(blends)):
             self.losses[m] = self.row.loss(blends[m])
             expected += self.trust[m] * self.losses[m]
-        self.rows_remembered[0] = LOSS_MEMORY * self.rows_remembered[0] + 1
         self.typical_loss[0] += (expected - self.typical_loss[0]) / self.rows_remembered[0]
 
-        # The likelihood is exp(-loss / unit). For prices it is the member's wealth.
-        unit = 1.0 if self.row.is_prices else (1 + self.row.squared) * self.typical_loss[0]
-        if unit > 0:
-            for m in range(len(blends)):
-                surprise = min(self.losses[m] / unit, 1e6)  # finite, so that it can fade
-                self.log_likelihoods[m] = self.memory * self.log_likelihoods[m] - surprise
+        # The likelihood is exp(-loss / unit).
+        unit = larger((1 + self.row.squared) * self.typical_loss[0], 1e-300)
+        if self.row.is_prices:
+            unit = 1.0
+        for referee in range(len(self.memories)):
+            self._score(self.log_likelihoods[referee], self.memories[referee], unit)
+
+    @compiled
+    def _score(self, scores: Floats, memory: float, unit: float) -> None:
+        best = -math.inf
+        for m in range(len(scores)):
+            scores[m] = memory * scores[m] - self.losses[m] / unit
+            best = larger(best, scores[m])
+        for m in range(len(scores)):
+            scores[m] = larger(scores[m] - best, -self.longest_lead)
 
 
 class Auto(Mixer):
@@ -84,12 +99,9 @@ class Auto(Mixer):
         spreads, drifts = np.array(settings).reshape(-1, 2).T.copy()
         self.filters = Filters(row, spreads, drifts)
 
-        shares = np.array([0] + [DRIFTS[drift] for drift in drifts] if is_filtered else [1])
-        priors = np.array([FIRST_TRUST] * 2 + list((1 - 2 * FIRST_TRUST) * shares / shares.sum()))
-        memories: tuple[float, ...] = MEMORIES
-        if row.is_prices:
-            priors, memories = np.full(3, 1 / 3), (1.0, 1.0)
-        self.patient, self.hasty = (Referee(row, priors, memory) for memory in memories)
+        shares = np.array([1] + [DRIFTS[drift] for drift in drifts])
+        priors = np.append([FIRST_TRUST] * 2, (1 - 2 * FIRST_TRUST) * shares / shares.sum())
+        self.referees = Referees(row, np.full(3, 1 / 3) if row.is_prices else priors)
         self.members = np.zeros((len(priors), row.n))
         self.memo = np.zeros(len(priors))
 
@@ -105,11 +117,10 @@ class Auto(Mixer):
         for m in range(FIRST_FILTER, len(members)):
             self.filters.weigh(m - FIRST_FILTER, members[m])
 
-        self.patient.weigh()
-        self.hasty.weigh()
+        self.referees.weigh()
         fill(self.weights, 0.0)
         for m in range(len(members)):
-            add(self.weights, members[m], (self.patient.trust[m] + self.hasty.trust[m]) / 2)
+            add(self.weights, members[m], self.referees.trust[m])
             self.memo[m] = self.row.blend(members[m])
 
     @compiled
@@ -117,5 +128,4 @@ class Auto(Mixer):
         self.mlpol.learn()
         self.boa.learn()
         self.filters.learn(self.members[FIRST_FILTER:])
-        self.patient.learn(self.memo)
-        self.hasty.learn(self.memo)
+        self.referees.learn(self.memo)

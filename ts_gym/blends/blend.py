@@ -14,7 +14,7 @@ from ts_gym.blends.learners import agents_for, mixer_of
 from ts_gym.blends.row import Row
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
-from ts_gym.common.labelling import labels_of, places_of
+from ts_gym.common.labelling import are_names, as_labels, blanks_as_none, labels_of
 from ts_gym.common.losses import loss_named
 from ts_gym.engine import Call
 from ts_gym.protocol.problem import Problem
@@ -98,7 +98,7 @@ class Blend:
         """The blend of one round's forecasts.
 
         They are in the order of `experts`, or by name in a dict or Series. An expert sleeps if its
-        forecast is NaN or None, or if a dict leaves it out.
+        forecast is NaN or None, or is left out by name.
         """
         with self._guard:
             self._weigh_row(forecasts)
@@ -120,31 +120,32 @@ class Blend:
         """Write a file from which `ts_gym.load_blend` continues with the very same forecasts."""
         with self._guard:
             settings = files.Settings(
-                self._experts, self._learner, self._loss.name, self._rounds_seen
+                self._experts, self._learner, self._loss.name, self._rounds_seen, self._labels
             )
             files.write(path, settings, self._mixer, self._awaited)
 
     def _weigh_row(self, forecasts: Any) -> None:
+        labels = self._labels
+        if named := _by_name(forecasts):
+            if not are_names(labels) and named.keys() - set(labels) and len(named) == len(labels):
+                labels = list(named)  # numbered experts take the first names that arrive
+            for name in named.keys() - set(labels):
+                checks.one_of("expert", name, labels)
+            forecasts = [named.get(name) for name in labels]
         self._forecasts[:] = self._checked(forecasts)
+        self._labels = labels
         self._read()
         self._weigh()
 
     def _checked(self, forecasts: Any) -> Floats:
-        labels = self._labels
-        if isinstance(forecasts, Mapping):
-            given = {str(name): value for name, value in forecasts.items()}
-            for name in given.keys() - set(labels):
-                checks.one_of("expert", name, labels)
-            forecasts = [given.get(name) for name in labels]
-        values = checks.numbers("forecasts", forecasts)
-        if values.shape != (len(labels),):
+        n = len(self._experts)
+        values = checks.numbers("forecasts", blanks_as_none(forecasts))
+        if values.shape != (n,):
             hint = ": for a whole table, see ts_gym.data.analyse" * (values.ndim > 1)
             raise ValueError(
-                f"forecasts must be {len(labels)} numbers, one for each expert, "
+                f"forecasts must be {n} numbers, one for each expert, "
                 f"not of shape {values.shape}{hint}"
             )
-        if places := places_of(labels, labels_of(forecasts), "the forecasts"):
-            values = values[places]
         asleep = np.isnan(values)
         if not np.fmax.reduce(abs(values)) <= MAX_FORECAST:
             if asleep.all():
@@ -163,6 +164,17 @@ class Blend:
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
+
+
+def _by_name(forecasts: Any) -> dict[str, Any] | None:
+    """A dict's, or those of a Series whose labels are more than its positions."""
+    is_labelled = np.ndim(forecasts) == 1 if are_names(labels_of(forecasts)) else False
+    if not is_labelled and not isinstance(forecasts, Mapping):
+        return None
+    named = {str(name): value for name, value in forecasts.items()}
+    if len(named) < len(forecasts):
+        raise ValueError("the forecasts name an expert twice")
+    return named
 
 
 def _names_of(experts: Any) -> list[Any]:
@@ -185,9 +197,10 @@ def _names_of(experts: Any) -> list[Any]:
 def load_blend(path: str | PathLike[str]) -> Blend:
     """A blend that continues where the saved one stopped."""
     with files.reading(path) as stored:
-        experts, learner, loss, rounds_seen = stored.settings
+        experts, learner, loss, rounds_seen, labels = stored.settings
         blend = object.__new__(Blend)
         rounds_seen = checks.whole("rounds_seen", rounds_seen, 0, checks.MAX_HORIZON)
         blend._assemble(_names_of(experts), str(learner), loss, stored.agents, rounds_seen)
+        blend._labels = as_labels("labels", labels, len(experts)) or blend._labels
         stored.restore(blend._mixer, blend._awaited)
     return blend

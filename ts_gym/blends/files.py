@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     learner: str
     loss: str
     rounds_seen: int
+    labels: list[str]
 
 
 def write(path: str | PathLike[str], settings: Settings, mixer: Mixer, awaited: Awaited) -> None:

@@ -11,6 +11,7 @@ from ts_gym.common.learners import GivesChances, Learner
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.problem import Problem
 from ts_gym.rules.agent import Agent
+from ts_gym.rules.rule import Unsuitable
 
 OWN = ("auto", "average", "uniform")
 """The learners that are no agent, or need none."""
@@ -41,7 +42,11 @@ def agents_for(learner: Any, problem: Problem, seed: Any) -> list[Any]:
         return [registry.make_agent(name, Problem(problem.decisions), seed=0) for name in names]
     agent = learner
     if can_blend(learner) and not _is_built(learner):
-        agent = registry.make_agent(learner, problem, seed=seed)
+        try:
+            agent = registry.make_agent(learner, problem, seed=seed)
+        except Unsuitable as error:  # most of the agents that it names instead cannot blend
+            need = str(error).partition(". Agents that fit")[0]
+            raise Unsuitable(f"{need}. 'auto', 'mlpol' and 'boa' need nothing") from None
     if not _is_built(agent) or not can_blend(agent):
         raise CannotBlend(
             f"{learner!r:.80} cannot blend: that takes a full-feedback agent with "

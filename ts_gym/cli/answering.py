@@ -19,7 +19,7 @@ MOST_PENDING_SHOWN = 12
 def answer_for(path: str, request: Request, reading: dict[str, Any]) -> None:
     lag = reading.pop("lag", 1)
     sheet = read_sheet(path, **reading)
-    if not is_blended(sheet):  # only this takes long enough to be worth refusing beforehand
+    if not is_blended(sheet, request.options):  # only that takes long enough to check before
         request.check_out(
             request.agents or FOLLOWERS,
             ["regret.png", "table.csv", "trust.png", "next-round.csv"],
@@ -103,7 +103,7 @@ def _tell(answer: Answer, table: pd.DataFrame) -> None:
     elif marks:
         print("* in hindsight")
     is_blend = isinstance(answer, BlendedAnswer)
-    if isinstance(answer, BlendedAnswer) and answer.followers:
+    if answer.followers and is_blended(answer.sheet, {}):
         print(printable(f"Following one column in each round: {', '.join(answer.followers)}."))
 
     if answer.trusted is not None and answer.next_round.index.nlevels == 1:

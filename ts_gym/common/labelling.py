@@ -13,6 +13,14 @@ def labels_of(data: Any, axis: int = -1) -> list[str] | None:
     return [str(label) for label in data.axes[axis]]
 
 
+def blanks_as_none(values: Any) -> Any:
+    """A list with None for pandas' NA, which NumPy cannot read."""
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(values, list | tuple | pandas.Series):
+        return values
+    return [None if value is pandas.NA else value for value in values]
+
+
 def as_labels(name: str, labels: Sequence[Any] | None, size: int) -> list[str] | None:
     """A user's list of names, as text."""
     if labels is None:

@@ -18,9 +18,13 @@ FOLLOWERS = ("tsg(epsilon=adaptive)", "adahedge", "mlpol", "ftl", "uniform")
 BLENDERS = ("auto", "mlpol", "boa", "adahedge")
 
 
-def is_blended(sheet: Sheet) -> bool:
-    """Whether a learner mixes the columns, or else follows one in each round."""
-    return sheet.values in ("forecasts", "prices", "relatives")
+def is_blended(sheet: Sheet, options: dict[str, Any]) -> bool:
+    """Whether a learner mixes the columns, or else follows one in each round.
+
+    Other feedback, a delay or a cost of switching are rules of the game of following one.
+    """
+    is_a_game = bool(options.keys() - {"reward_range"})
+    return sheet.values in ("forecasts", "prices", "relatives") and not is_a_game
 
 
 def analyse(
@@ -45,7 +49,8 @@ def analyse(
         source: A file, a DataFrame, or what `read_sheet` made of one.
         agents: As for `compare`. Blends always have "auto" and "average" among them.
         lag: For blends, the number of rows until a truth is known.
-        env_options: For `LinearExperts-v0`, such as a `reward_range` known in advance.
+        env_options: For `LinearExperts-v0`, such as a `reward_range` known in advance. With any
+            other, learners follow one column also of forecasts and prices.
         reading: `read_sheet`'s options. The rest are as for `compare`.
     """
     notation.check_keywords("option", reading, notation.keywords(read_sheet))
@@ -58,10 +63,12 @@ def analyse(
         raise ValueError(f"this table has been read already: give {min(reading)}= to read_sheet")
     sheet = source if isinstance(source, Sheet) else read_sheet(source, **reading)
     playing = {"runs": runs, "seed": seed, "checkpoints": checkpoints, "workers": workers}
-    if is_blended(sheet):
+    if is_blended(sheet, options):
         learners = labelled(BLENDERS if agents is None else agents)
         return blend_columns(sheet, learners, lag, options, playing, progress)
     if lag != 1:
-        raise ValueError("lag= goes with forecasts or prices: for rewards, set the option delay")
+        raise ValueError(
+            "lag= is for blends of forecasts or prices: otherwise set the option delay"
+        )
     learners = labelled(FOLLOWERS if agents is None else agents)
     return follow_columns(sheet, learners, options, playing, progress)

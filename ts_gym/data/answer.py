@@ -63,6 +63,11 @@ class Answer:
     def best_total(self) -> float:
         return float(self.in_own_terms(self.column_rewards.max()))
 
+    @property
+    def followers(self) -> list[str]:
+        """The learners that do not blend. They follow one column a round, over several runs."""
+        return [label for label in self.results.labels if label not in self.blends]
+
     def table(self) -> pd.DataFrame:
         """The learners, best first."""
         table = self.results.table()
@@ -105,11 +110,6 @@ class BlendedAnswer(Answer):
     def best_mixture(self) -> pd.Series:
         """The best fixed weights from 0 to 1, in hindsight."""
         return pd.Series(best_mixture(self.card), self.sheet.rewards.columns)
-
-    @property
-    def followers(self) -> list[str]:
-        """The agents that cannot blend. They follow one column a round, over several runs."""
-        return [label for label in self.results.labels if label not in self.blends]
 
     def table(self) -> pd.DataFrame:
         """The learners, best first, and below them the best column and fixed mixture."""

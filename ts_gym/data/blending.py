@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ts_gym.blends.learners import CannotBlend, agents_for, mixer_of
+from ts_gym import registry
+from ts_gym.blends.learners import OWN, CannotBlend, agents_for, mixer_of
 from ts_gym.blends.mixers import Mixer
 from ts_gym.blends.replay import Replay
 from ts_gym.blends.row import Row
-from ts_gym.common import checks
 from ts_gym.data.answer import BlendedAnswer
 from ts_gym.data.following import environment_of, tuned_in_hindsight
 from ts_gym.data.scorecard import Scorecard
@@ -34,12 +34,14 @@ def blend_columns(
     progress: bool | None,
 ) -> BlendedAnswer:
     card = Scorecard(sheet)
-    learners = {"auto": "auto"} | learners | {"average": learners.get("average", "average")}
+    for name in ("auto", "average"):
+        if learners.get(name, name) != name:
+            raise ValueError(f"the label {name!r} belongs to that blend: choose another")
+    learners = {"auto": "auto"} | learners | {"average": "average"}
     mixers, hindsight = {}, []
-    is_a_game = bool(options.keys() - {"reward_range"})  # such as other feedback, or a cost
     for label, learner in learners.items():
-        if is_a_game and learner not in ("auto", "average"):
-            continue
+        if learner not in OWN:
+            registry.resolve(learner)  # it refuses an agent that is built, and so may have learned
         with suppress(CannotBlend):
             mixers[label], is_tuned = _mixer_for(learner, card, options, playing["seed"])
             hindsight += [label] * is_tuned
@@ -49,7 +51,7 @@ def blend_columns(
         results = _follow(sheet, followers, lag, options, playing, progress)
         hindsight += tuned_in_hindsight(results, followers, options)
     else:
-        results = _no_results(sheet, card, lag, options, playing)
+        results = _no_results(sheet, card, lag, playing)
     results.title = sheet.title
 
     blends, next_round, trust = {}, {}, None
@@ -99,25 +101,16 @@ def _follow(
     progress: bool | None,
 ) -> Results:
     """For the agents that have no weights to hold, and so follow one column in each round."""
-    panel = sheet.panel
-    shares_dates = panel is not None and panel.steps[-1] + 1 != len(panel.steps)
-    if lag != 1 or shares_dates or sheet.rewards.isna().any(axis=None):
-        raise ValueError(
-            f"{next(iter(followers))} cannot blend, and to follow one column it needs a single "
-            "series with no blanks, lag or repeated dates: use 'auto', or a full-feedback agent"
-        )
+    if lag != 1:
+        raise ValueError(f"{next(iter(followers))} cannot blend, and so takes no lag=")
     results = compare(environment_of(sheet, options), followers, **playing, progress=progress)
     for outcome in results.outcomes.values():
         outcome.bound = None
     return results
 
 
-def _no_results(
-    sheet: Sheet, card: Scorecard, lag: int, options: dict[str, Any], playing: dict[str, Any]
-) -> Results:
+def _no_results(sheet: Sheet, card: Scorecard, lag: int, playing: dict[str, Any]) -> Results:
     """Of one run, since a blend draws nothing."""
-    for name in options:
-        checks.one_of("option of a blend", name, ["reward_range"])
     given, seed = playing["checkpoints"], playing["seed"]
     chosen = None if given is None else chosen_rounds(given)
     settings = {"seed": int(seed), "values": sheet.values, "lag": lag}

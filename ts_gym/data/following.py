@@ -50,6 +50,13 @@ def follow_columns(
 
 
 def environment_of(sheet: Sheet, options: dict[str, Any]) -> Any:
+    panel = sheet.panel
+    is_one_series = panel is None or panel.steps[-1] + 1 == len(panel.steps)
+    if not is_one_series or sheet.rewards.isna().any(axis=None):
+        raise ValueError(
+            "a table with blanks, several series or repeated dates can only be blended: use "
+            "'auto' or a full-feedback agent, and no option but reward_range; a delay is lag="
+        )
     return gym.make("ts_gym:LinearExperts-v0", rewards=sheet.rewards, **options).unwrapped
 
 

@@ -55,6 +55,10 @@ def plot_trust(trust: pd.DataFrame, title: str, unit: str, ax: "Axes | None", mo
         names.reverse()
         ax.set_ylim(0, 1)
     ax.margins(x=0)
+    if trust.index.dtype.kind == "M":
+        from matplotlib.dates import ConciseDateFormatter
+
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
     ax.set(xlabel=plotting.verbatim(trust.index.name), ylabel=unit)
     plotting.set_title(ax, title)
     plotting.legend(ax, handles, names, beside=True)

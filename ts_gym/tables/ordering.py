@@ -30,6 +30,7 @@ class Timeline:
         self.calendar: list[Ints] = []  # the parts that tell the time, unlike "store 2"
         self.is_strict = False  # hours start again, and text need not be about time at all
         self.is_dated = False  # whether equal labels mean the same round
+        has_day = False
         for j in sorted(columns, key=lambda j: roles.unit(grid, j)):
             column = grid.columns[j].take(rows)
             found = clocks.readings(column)
@@ -47,7 +48,10 @@ class Timeline:
             if 2 * found[0].notna().sum() > len(rows):
                 self.parts.append([_ranks(times) for times in found])
                 self.is_dated |= is_dated or self.is_strict
-                if is_dated or roles.tells_time(grid, j):
+                # Beside a date, a step or period may count how far ahead a forecast looks.
+                counts_on = has_day and not is_dated and roles.COUNTER.fullmatch(grid.names[j])
+                has_day |= found[0].dtype.kind == "M"
+                if is_dated or (roles.tells_time(grid, j) and not counts_on):
                     self.calendar.append(self.parts[-1][0])
                 is_merged = cells.blanks(column) & (len(columns) > 1)
                 self.misfits |= found[0].isna() & ~is_merged & (j == columns[0])
@@ -55,11 +59,12 @@ class Timeline:
     def times(self, reading: int = 0) -> Ints:
         return self._combined([part[reading % len(part)] for part in self.parts])
 
-    def dates(self) -> Ints | None:
-        """Equal for rows of the same date or round. None if the labels are neither."""
+    def dates(self) -> Ints:
+        """Equal for rows of one date or round. Other labels count only while they stay the same."""
+        dates = self._combined(self.calendar).copy()
         if not self.is_dated:
-            return None
-        dates = self._combined(self.calendar)
+            times = self.times() if self.parts else np.arange(len(self.texts))
+            dates[self.grouped] = (np.diff(times[self.grouped], prepend=-1) != 0).cumsum()
         return np.where(self.misfits, dates.max() + self.misfits.cumsum(), dates)
 
     def order(self, sort: bool) -> Ints:

@@ -39,6 +39,11 @@ def find(grid: Grid, kind: str, name: Any) -> int:
     wanted = cells.tidy_name(str(name))
     found = matching(names, name)
     if wanted.isdecimal() and int(wanted) < len(names) and not (found and isinstance(name, str)):
+        if found and int(wanted) not in found and kind != "column":
+            raise ValueError(
+                f"the {kind} {name} is one column's name and another's position: "
+                f"give the name as text, such as {wanted!r} or {names[int(wanted)]!r}"
+            )
         return int(wanted)
     refuse_duplicates(grid, found)
     return found[0] if found else names.index(checks.one_of(kind, name, names))

@@ -71,6 +71,9 @@ def _panel_facts(panel: Panel) -> list[str]:
     facts = []
     if panel.series:
         facts.append(f"{len(panel.starts) - 1:,} series by {_listed(panel.series)}")
+    rounds = (panel.steps[panel.starts[1:] - 1] + 1).sum()
+    if rounds < len(panel.steps):
+        facts.append(f"rows of one date are forecast together, on {rounds:,} dates")
     if pending := int(np.isnan(panel.truth).sum()):
         facts.append(f"{pending:,} pending row" + "s" * (pending > 1))
     if blank := int(np.isnan(panel.forecasts.to_numpy()).sum()):

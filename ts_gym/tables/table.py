@@ -158,8 +158,7 @@ class Table:
         """Play these rows, which have these places in the timeline."""
         self.rows = rows
         self.labels = timeline.labels[places].rename(self.grid.name(self.columns.labelling[0]))
-        dates = timeline.dates()
-        self.dates = None if dates is None else dates[places]
+        self.dates = timeline.dates()[places]
 
     def _settle_blanks(self) -> None:
         """In a panel, an expert is asleep where its cell is blank. Elsewhere that is a fault."""
