@@ -87,11 +87,15 @@ def all_within(values: NDArray[Any], low: float, high: float) -> bool:
 @compiled
 def largest(out: Floats, values: Floats) -> None:
     """Each lane's maximum."""
-    if values.shape[1] == 1:  # in a register: through memory, each step would wait on the last
-        top = -np.inf
-        for k in range(values.shape[0]):
-            top = larger(values[k, 0], top)
-        out[0] = top
+    if values.shape[1] == 1:  # in four registers, so that a step need not wait on the last
+        n = values.shape[0]
+        a = b = c = d = -np.inf
+        for k in range(n >> 2):
+            a, b = larger(values[4 * k, 0], a), larger(values[4 * k + 1, 0], b)
+            c, d = larger(values[4 * k + 2, 0], c), larger(values[4 * k + 3, 0], d)
+        for k in range(n & ~3, n):
+            a = larger(values[k, 0], a)
+        out[0] = larger(larger(a, b), larger(c, d))
         return
     fill(out, -np.inf)
     for k in range(values.shape[0]):
