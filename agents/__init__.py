@@ -4,8 +4,10 @@ Each is built as `Agent(env, seed=..., **parameters)` and driven by `act` and `u
 """
 
 from ts_gym.rules.per_arm import IndexPolicy
+from ts_gym_agents.ada_tsg import AdaTSG
 from ts_gym_agents.bayes_ucb import BayesUCB
 from ts_gym_agents.beta_ts import BetaTS, DiscountedTS
+from ts_gym_agents.combinatorial_gaussian_ts import CombinatorialGaussianTS
 from ts_gym_agents.combinatorial_ts import CombinatorialTS
 from ts_gym_agents.epsilon_greedy import EpsilonGreedy
 from ts_gym_agents.exp3 import Exp3
@@ -36,8 +38,10 @@ __all__ = [
     "TSG",
     "UCB1",
     "AdaHedge",
+    "AdaTSG",
     "BayesUCB",
     "BetaTS",
+    "CombinatorialGaussianTS",
     "CombinatorialTS",
     "DiscountedTS",
     "EpsilonGreedy",

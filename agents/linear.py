@@ -6,30 +6,32 @@ changes a decision. An arm whose mean the pulls so far do not determine is pulle
 
 On a context of d numbers, each arm has a theta of its own. By default lambda is d / 2 on
 standardised columns, and the noise level is measured from the errors.
+
+With neither, `LinTS` takes each decision's own vector as its features, on any decision set.
 """
 
 import math
-from typing import Any
-
-import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Floats
 from ts_gym.engine import compiled
-from ts_gym.rules.agent import atomic
-from ts_gym.rules.linear import ADAPTIVE, LinearOptimist, LinearSampler
+from ts_gym.rules.linear import ADAPTIVE, LinearOptimist
+from ts_gym.rules.ridge_sampler import RidgeSampler
 
 LI_ALPHA = 1 + math.sqrt(math.log(2 / 0.05) / 2)
 
 
-class LinTS(LinearSampler):
+class LinTS(RidgeSampler):
     """Agrawal and Goyal (2013): draw theta ~ N(estimate, v^2 V^-1), and pull the best <x, theta>.
+
+    With no features and no context, x is the decision itself, and the oracle finds the best.
 
     Args:
         v: By default the noise level, which makes this the exact posterior. On a context it is
             "adaptive": it rises from a quarter of the measured noise level to all of it.
-        regularization: lambda. The paper has 1.
-        intercept: Whether to fit one. By default, unless `regularization` is given.
+            On decisions "adaptive" is the measured level throughout.
+        regularization: lambda. The paper has 1. On decisions it must be above 0.
+        intercept: Whether to fit one. By default, unless `regularization` is given. On decisions
+            it is the prior's mean: a level common to all coordinates, from the first reward.
         standardise: Whether to standardise a context's columns. By default, likewise.
     """
 
@@ -44,29 +46,10 @@ class LinTS(LinearSampler):
         intercept: bool | None = None,
         standardise: bool | None = None,
     ) -> None:
-        on_context = self.problem.n_context > 0
-        self.require_features(regularization, intercept, standardise, 0.5 if on_context else None)
+        self.require_features_or_decisions(regularization, intercept, standardise)
         if v is None:
-            v = ADAPTIVE if on_context else self.require_noise(0.5)
+            v = ADAPTIVE if self.measures_errors else self.require_noise(0.5)
         self.v = self.set_width("v", v, checks.positive)
-        self.component = "arm" if on_context else "feature"
-
-    @atomic
-    def covariance(self) -> Floats:
-        """On arms with features, the posterior covariance of theta."""
-        if self.problem.n_context:
-            raise ValueError("on a context each arm has its own theta: use posterior(observation)")
-        return self.per_copy(self.fixed_width**2 * self.ridge.covariance())
-
-    @atomic
-    def posterior(self, observation: Any = None) -> Any:
-        """The law of each coordinate of theta. On a context, that of each arm's score."""
-        from scipy.stats import norm
-
-        if self.problem.n_context:
-            return super().posterior(observation)
-        means = self.per_copy(self.ridge.theta[: self.problem.n_features])
-        return norm(means, np.sqrt(np.diagonal(self.covariance(), 0, -2, -1)))
 
 
 class LinUCB(LinearOptimist):
@@ -95,8 +78,7 @@ class LinUCB(LinearOptimist):
         intercept: bool | None = None,
         standardise: bool | None = None,
     ) -> None:
-        on_context = self.problem.n_context > 0
-        self.require_features(regularization, intercept, standardise, 0.5 if on_context else None)
+        self.require_features(regularization, intercept, standardise)
         if alpha is None:
-            alpha = ADAPTIVE if on_context else self.require_noise(1.0) * LI_ALPHA
+            alpha = ADAPTIVE if self.measures_errors else self.require_noise(1.0) * LI_ALPHA
         self.alpha = self.set_width("alpha", alpha, checks.not_negative)

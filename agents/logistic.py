@@ -2,6 +2,7 @@
 
 from ts_gym.common import checks
 from ts_gym.engine import compiled
+from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.fits import Fit
 from ts_gym.rules.likelihoods import Laplace
 from ts_gym.rules.linear import ADAPTIVE, LinearSampler
@@ -38,5 +39,5 @@ class LogisticTS(LinearSampler):
             v = ADAPTIVE if self.problem.n_context else 1.0
         self.v = self.set_width("v", v, checks.positive)
 
-    def new_fit(self, lanes: int) -> Fit:
-        return self.standardised_fit(Laplace(self.low, self.span), 0.25, lanes)
+    def new_fit(self, keys: KeyChain) -> Fit:
+        return self.standardised_fit(Laplace(self.low, self.span), 0.25, len(keys))

@@ -1,21 +1,11 @@
 """Honda and Takemura, "Optimality of Thompson Sampling for Gaussian Bandits Depends on Priors"."""
 
 import math
-from typing import NamedTuple
 
 from ts_gym.common import checks
 from ts_gym.engine import compiled, larger
-from ts_gym.rules.student_sampler import Seen, Student, StudentSampler
-
-
-class Arm(NamedTuple):
-    pulls: float
-    mean: float
-    scatter: float
-    """The root of S, the sum of squared deviations. S itself would overflow in some units."""
-    last_reward: float
-    repeats: float
-    """How many rewards were equal to the one before."""
+from ts_gym.numerics.students import UNTRIED, Student, Tally, check_tallies, tallied
+from ts_gym.rules.student_sampler import Seen, StudentSampler
 
 
 class StudentTS(StudentSampler):
@@ -43,41 +33,33 @@ class StudentTS(StudentSampler):
     """
 
     @compiled
-    def is_untried(self, arm: Arm) -> bool:
+    def is_untried(self, arm: Tally) -> bool:
         return arm.pulls < self.first_pulls
 
     @compiled
-    def law(self, arm: Arm, seen: Seen) -> Student:
+    def law(self, arm: Tally, seen: Seen) -> Student:
         freedom = arm.pulls + 2 * self.alpha - 1
         scatter = larger(arm.scatter, self.least_scatter(arm, seen))
         return Student(freedom, arm.mean, scatter / math.sqrt(arm.pulls * freedom))
 
     @compiled
-    def least_scatter(self, arm: Arm, seen: Seen) -> float:
+    def least_scatter(self, arm: Tally, seen: Seen) -> float:
         span = seen.highest_reward - seen.lowest_reward
         r = span if span > 0 else 1.0  # while all rewards are equal, any unit gives the same choice
         gap = seen.best_mean - arm.mean
         return r * math.sqrt(arm.repeats * (gap / r + 1 / arm.pulls))
 
     @compiled
-    def updated(self, arm: Arm, reward: float) -> Arm:
-        """Welford's update."""
-        pulls = arm.pulls + 1
-        surprise = reward - arm.mean
-        mean = arm.mean + surprise / pulls
-        scatter = math.hypot(arm.scatter, surprise * math.sqrt(arm.pulls / pulls))
-        repeated = (arm.pulls > 0) & (reward == arm.last_reward)
-        return Arm(pulls, mean, scatter, reward, arm.repeats + repeated)
+    def updated(self, arm: Tally, reward: float) -> Tally:
+        return tallied(arm, reward)
 
     def tune(self, alpha: float = -0.5) -> None:
         self.alpha = checks.number("alpha", alpha, -1000, 1000)
         self.first_pulls = max(2, 3 - math.ceil(2 * self.alpha))
 
-    def first_belief(self) -> Arm:
-        return Arm(pulls=0.0, mean=0.0, scatter=0.0, last_reward=0.0, repeats=0.0)
+    def first_belief(self) -> Tally:
+        return UNTRIED
 
     def check_state(self) -> None:
         super().check_state()
-        checks.inside("beliefs.mean", self.beliefs.mean)
-        for name in ("pulls", "scatter", "repeats"):
-            checks.inside(f"beliefs.{name}", getattr(self.beliefs, name), 0)
+        check_tallies(self.beliefs)

@@ -22,6 +22,7 @@ TABLE = {
     "tsg(epsilon=theorem)": ({"epsilon": (0.0007502303, 0.000200858)}, (89.98539, 157.9251)),
     "tsg(epsilon=anytime)": ({"epsilon": ("anytime",) * 2}, (68.81511, 132.4859)),
     "tsg(epsilon=adaptive)": ({"epsilon": ("adaptive",) * 2}, NO_BOUND),
+    "ada-tsg": ({}, (70.81511, 140.4859)),
     "fpl": ({"epsilon": (0.01414214, 0.007715167)}, (282.8427, 518.4593)),
     "fpl(delta=auto)": ({"delta": (0.3162278, 0.09449112)}, (400, 733.2121)),
     "fll": ({"epsilon": (0.01414214, 0.007715167)}, (282.8427, 518.4593)),
@@ -38,6 +39,7 @@ TABLE = {
     "mlpol": ({}, NO_BOUND),
     "boa": ({}, NO_BOUND),
     "comb-ts": ({"prior": ((1, 1),) * 2, "reshape": (1, 1)}, NO_BOUND),
+    "comb-gaussian-ts": ({"reshape": (1, 1)}, NO_BOUND),
     "fpl-gr": ({"eta": (0.01285026, 0.02648409), "resamples": (15, 7)}, NO_BOUND),
     "gaussian-ts": ({"noise": (1, 4)}, NO_BOUND),
     "gaussian-ts(prior_mean=2)": (

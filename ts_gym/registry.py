@@ -13,6 +13,7 @@ Factory = Callable[..., Any]
 
 _AGENTS: dict[str, str | Factory] = {
     "tsg": "ts_gym_agents:TSG",
+    "ada-tsg": "ts_gym_agents:AdaTSG",
     "fpl": "ts_gym_agents:FPL",
     "fpl-star": "ts_gym_agents:FPLStar",
     "fll": "ts_gym_agents:FLL",
@@ -24,6 +25,7 @@ _AGENTS: dict[str, str | Factory] = {
     "mlpol": "ts_gym_agents:MLpol",
     "boa": "ts_gym_agents:BOA",
     "comb-ts": "ts_gym_agents:CombinatorialTS",
+    "comb-gaussian-ts": "ts_gym_agents:CombinatorialGaussianTS",
     "fpl-gr": "ts_gym_agents:FPLGR",
     "gaussian-ts": "ts_gym_agents:GaussianTS",
     "beta-ts": "ts_gym_agents:BetaTS",

@@ -39,6 +39,15 @@ def sum_each(out: NDArray[Any], rows: int, formula: Formula, *inputs: Any) -> No
 
 
 @compiled
+def fold(out: Any, rows: int, lanes: int, formula: Formula, *inputs: Any) -> None:
+    """Row by row, each lane's out = formula(out, *inputs)."""
+    for row in range(rows):
+        for lane in range(lanes):
+            cells = load(inputs, row * lanes + lane, lane)
+            store(out, lane, formula(load(out, lane, lane), *cells))
+
+
+@compiled
 def revise(beliefs: Any, arms: Ints, formula: Formula, *inputs: Any) -> None:
     """For each lane's own arm alone, belief = formula(belief, *inputs)."""
     lanes = len(arms)

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
+from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.engine import Kernel, compiled, outlined
-from ts_gym.numerics.lanes import any_lane, dot, fill
+from ts_gym.engine import Kernel, compiled, each, outlined
+from ts_gym.numerics.lanes import any_lane, copy, dot, fill
 
 ROUNDING = 1e-11  # a sum that is this small beside its terms is 0
 NEGLIGIBLE = 1e-60  # a feature that is smaller still would overflow theta
@@ -99,12 +100,17 @@ class Ridge(Kernel):
 
     @compiled
     def observe(self, features: Floats, arms: Ints, rewards: Floats) -> None:
-        size, lanes = self.x.shape
         for i in range(self.n_features):
-            for lane in range(lanes):
+            for lane in range(self.x.shape[1]):
                 self.x[i, lane] = features[arms[lane], i, lane]
         self.predict()
         self.measure()
+        self.absorb(rewards)
+
+    @compiled
+    def absorb(self, rewards: Floats) -> None:
+        """Learn what x earned, after `predict` and `measure`."""
+        size, lanes = self.x.shape
         step, shrink = self.mean, self.variance
         for lane in range(lanes):
             total = 1 + self.variance[lane]
@@ -155,3 +161,60 @@ class Ridge(Kernel):
         feature, lane = np.nonzero(self.unknown[:d, :d].any(1))
         covariance[feature, feature, lane] = np.inf
         return covariance
+
+    def variances(self) -> Floats:
+        return np.asarray(np.einsum("iil->il", self.covariance()))
+
+
+class DiagonalRidge(Kernel):
+    """`Ridge` where each x is a unit vector and lambda is above 0. It takes d steps, not d^2."""
+
+    scratch = ["x", "mean", "variance"]
+
+    def __init__(self, d: int, lanes: int, regularization: float) -> None:
+        self.theta, self.x = np.zeros((d, lanes)), np.zeros((d, lanes))
+        self.diagonal = np.full((d, lanes), 1 / regularization)  # of V^-1
+        self.mean, self.variance = np.zeros(lanes), np.zeros(lanes)
+
+    @compiled
+    def look_at(self, features: Floats) -> None:
+        copy(self.x, features)
+
+    @compiled
+    def predict(self) -> None:
+        dot(self.mean, self.x, self.theta)
+
+    @compiled
+    def measure(self) -> None:
+        dot(self.variance, self.x, self.diagonal)
+
+    @compiled
+    def draw(self, out: Floats, scale: Floats, z: Floats) -> None:
+        each(out, _drawn, self.theta, self.diagonal, scale, z)
+
+    @compiled
+    def absorb(self, rewards: Floats) -> None:
+        each(self.diagonal, _narrowed, self.diagonal, self.x)
+        each(self.theta, _moved, self.theta, self.diagonal, self.x, rewards)
+
+    def covariance(self) -> Floats:
+        checks.within_limit("copies x arms^2", self.diagonal.size * len(self.diagonal))
+        return np.eye(len(self.diagonal))[:, :, None] * self.diagonal
+
+    def variances(self) -> Floats:
+        return self.diagonal
+
+
+@compiled
+def _drawn(theta: float, variance: float, scale: float, z: float) -> float:
+    return theta + scale * math.sqrt(variance) * z
+
+
+@compiled
+def _narrowed(variance: float, x: float) -> float:
+    return variance / (1 + x * variance)
+
+
+@compiled
+def _moved(theta: float, variance: float, x: float, reward: float) -> float:
+    return theta + x * variance * (reward - theta)

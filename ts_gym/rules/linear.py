@@ -37,13 +37,18 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
 
     @compiled
     def width(self, noise: float, maturity: float) -> float:
-        """`noise` is the size of the errors so far, and `maturity` rises from 1/4 to 1."""
+        """`noise` is the errors' size so far, and `maturity` is 1, or rises to it on a context."""
         raise NotImplementedError
 
     def require_features(
-        self, regularization: Any, intercept: Any, standardise: Any, per_column: float | None
+        self, regularization: Any, intercept: Any, standardise: Any, per_column: float | None = None
     ) -> None:
-        """`per_column` gives the default lambda on standardised columns, or is None for `Ridge`."""
+        """`per_column` gives the default lambda on standardised columns.
+
+        Left out, it is 1/2 on a context, and features go unstandardised to a `Ridge` at lambda 0.
+        """
+        if per_column is None and self.problem.n_context:
+            per_column = 0.5
         d = self.problem.n_features or self.problem.n_context
         if not d:
             raise Unsuitable("needs features or a context, as in LinearBandit-v0")
@@ -58,7 +63,7 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
         else:
             self.standardise = by_default if standardise is None else bool(standardise)
             default = per_column * d
-            self._check_size(1)
+            self.check_size(1)
         self.regularization = (
             default if by_default else checks.number("regularization", regularization, 0)
         )
@@ -66,13 +71,21 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
             checks.number("regularization", self.regularization, 1e-20, 1e100)
 
     def set_width(self, name: str, value: Any, check: Callable[[str, Any], float]) -> float | str:
-        """Take a number, or on a context "adaptive", as the parameter that sets the width."""
-        self.adapts = isinstance(value, str) and value == ADAPTIVE and self.problem.n_context > 0
+        """Take a number, or "adaptive" where the errors are measured, as the width's parameter."""
+        self.adapts = isinstance(value, str) and value == ADAPTIVE and self.measures_errors
         self.fixed_width = 0.0 if self.adapts else check(name, value)
-        self.guess = self.require_noise(0.5) if self.adapts else 1.0
+        self.guess = self.guess_noise() if self.adapts else 1.0
         return ADAPTIVE if self.adapts else self.fixed_width
 
-    def _check_size(self, copies: int) -> None:
+    @property
+    def measures_errors(self) -> bool:
+        return not self.problem.n_features
+
+    def guess_noise(self) -> float:
+        """The size of the errors, before there are any."""
+        return self.require_noise(0.5)
+
+    def check_size(self, copies: int) -> None:
         cells = copies * self.n_weights**2 // self.n_models
         checks.within_limit("copies x models x columns^2", cells, MOST_MODEL_CELLS)
 
@@ -83,10 +96,12 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
     def start(self, keys: KeyChain) -> None:
         self.noises = np.full(len(keys), self.guess)
         self.widths = np.zeros(len(keys))
-        self.fit = self.new_fit(len(keys))
+        self.first_maturity = 0.25 if self.problem.n_context else 1.0
+        self.fit = self.new_fit(keys)
         self.start_scores(keys)
 
-    def new_fit(self, lanes: int) -> Fit:
+    def new_fit(self, keys: KeyChain) -> Fit:
+        lanes = len(keys)
         if not self.problem.n_context:
             d = self.problem.n_features
             self.ridge = Ridge(d, lanes, self.regularization, self.intercept)
@@ -99,7 +114,7 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
 
     def standardised_fit(self, likelihood: Likelihood, intercept: float, lanes: int) -> Fit:
         """`intercept` is its prior precision, if there is one."""
-        self._check_size(lanes)
+        self.check_size(lanes)
         d = self.problem.n_features or self.problem.n_context
         columns = Columns(d, lanes, bool(self.standardise), self.intercept)
         penalty = Penalty(self.regularization, intercept * self.intercept)
@@ -113,7 +128,7 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
     @compiled
     def set_widths(self, t: int) -> None:
         # While there are many weights to learn, the changing contexts do most of the exploring.
-        maturity = smaller(0.25 * math.sqrt(1 + t / (25 * self.n_weights)), 1.0)
+        maturity = smaller(self.first_maturity * math.sqrt(1 + t / (25 * self.n_weights)), 1.0)
         each(self.widths, self.width, self.noises, maturity)
 
     @compiled

@@ -30,9 +30,11 @@ class HighestScore(Agent):
         raise NotImplementedError
 
     @compiled
-    def choose(self, t: int) -> None:
+    def pull_best(self, t: int) -> None:
         self.score(t)
         self.argmax.pick(self.scores, self.turn.arms)
+
+    choose = pull_best
 
     @compiled
     def pull_best_available(self, t: int) -> None:

@@ -1,6 +1,5 @@
 """A driver for Thompson sampling from Student's t laws."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +11,11 @@ from ts_gym.engine import Call, aligned, compiled, each, larger, smaller
 from ts_gym.numerics.chances import of_first_in_turn, of_samples
 from ts_gym.numerics.formulas import revise, spread_out
 from ts_gym.numerics.lanes import largest
-from ts_gym.numerics.maths import exp
 from ts_gym.numerics.random import Normals
 from ts_gym.numerics.seeds import KeyChain
+from ts_gym.numerics.students import Student, student
 from ts_gym.rules.agent import HasChances, atomic
 from ts_gym.rules.samplers import NormalSampler, Thompson
-
-
-class Student(NamedTuple):
-    freedom: float
-    """At least 1."""
-    centre: float
-    scale: float
 
 
 class Seen(NamedTuple):
@@ -58,7 +50,7 @@ class StudentSampler(Thompson, NormalSampler, HasChances):
         if self.is_untried(arm):
             return -np.inf
         law = self.law(arm, seen)
-        return law.centre - seen.best_mean + law.scale * _student(law.freedom, z, other_z)
+        return law.centre - seen.best_mean + law.scale * student(law.freedom, z, other_z)
 
     @compiled
     def score(self, t: int) -> None:
@@ -108,14 +100,6 @@ class StudentSampler(Thompson, NormalSampler, HasChances):
         unit = scale.max(0, where=offered, initial=0)
         chances[:, sampled] = of_samples(t, offered, freedom, leads / unit, scale / unit)
         return chances
-
-
-@compiled
-def _student(freedom: float, z: float, other_z: float) -> float:
-    """Bailey's polar method (1994): two normals keep their angle, and their radius is stretched."""
-    power = (np.float64(z) ** 2 + np.float64(other_z) ** 2) / freedom
-    series = 1 + power * (1 / 2 + power * (1 / 6))  # for where the difference would cancel
-    return z * math.sqrt((exp(power) - 1) / power if power > 1e-4 else series)
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 from ts_gym.numerics.gaussian import expected_length, expected_maximum, expected_peak
 from ts_gym.theory.bounds import (
+    ada_tsg_bound,
     agrawal_goyal_bound,
     anytime_bound,
     expected_wait,
@@ -23,6 +24,7 @@ from ts_gym.theory.worst import WorstCase, worst_case
 
 __all__ = [
     "WorstCase",
+    "ada_tsg_bound",
     "agrawal_goyal_bound",
     "anytime_bound",
     "expected_length",

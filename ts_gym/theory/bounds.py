@@ -88,6 +88,15 @@ def anytime_bound(*, horizon: ArrayLike, G: float, v: float, u: float | None = N
     return _plain(G * (1 + ratio) * np.sqrt(2 * u * _rounds(horizon)))
 
 
+def ada_tsg_bound(*, horizon: ArrayLike, G: float, v: float, W: float) -> Any:
+    """Our own bound for AdaTSG: 2 G sqrt(2 v T) + 2 W, at every T. That is the anytime one + 2 W.
+
+    >>> ada_tsg_bound(horizon=200, G=0.5, v=0.25, W=1)
+    12.0
+    """
+    return anytime_bound(horizon=horizon, G=G, v=v) + 2 * checks.number("W", W, 0)
+
+
 def fpl_bound(*, epsilon: float, horizon: ArrayLike, D: float, R: float, A1: float) -> Any:
     """Kalai and Vempala's Theorem 1.1(a), for FPL and FLL: eps R A1 T + D / eps."""
     _sizes(D=D, R=R, A1=A1)

@@ -13,6 +13,7 @@ from ts_gym.envs import LinearExpertsEnv
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.rules.agent import Agent
 from ts_gym.rules.rule import Law
+from ts_gym.rules.self_tuning import SelfTuningLeader
 
 
 def expected_regret(
@@ -33,7 +34,7 @@ def expected_regret(
 
 
 def regret_on(agent: Any, env: LinearExpertsEnv, table: Floats) -> float:
-    chances = probabilities_over(agent, env, table, np.arange(len(table)))
+    chances = probabilities_over(agent, env, table, np.arange(len(table)), exact=True)
     shortfalls = table - table.max(1, keepdims=True)  # so that a large common level costs no digits
     return float(shortfalls.sum(0).max() - (chances * shortfalls).sum())
 
@@ -49,8 +50,13 @@ def probabilities_over(
     table: Floats,
     rounds: Ints,
     tick: Callable[[int], None] | None = None,
+    *,
+    exact: bool = False,
 ) -> Floats:
-    """The chance of following each expert, after each of some rising numbers of rounds."""
+    """The chance of following each expert, after each of some rising numbers of rounds.
+
+    For an agent that tunes its noise by its own draws they are those of one run, unless `exact`.
+    """
     learner = registry.make_agent(agent, env, seed=0)
     if not isinstance(learner, GivesChances):
         raise ValueError(
@@ -65,6 +71,8 @@ def probabilities_over(
         "their mean: simulate it with compare instead"
     )
     if isinstance(learner, Agent) and learner.needs is not Feedback.FULL:
+        raise depends_on_draws
+    if exact and isinstance(learner, SelfTuningLeader):
         raise depends_on_draws
     chances = _by_playing(learner, env, table, rounds, tick)
     if not is_ours(type(learner)):  # we can only see that other seeds give the same chances

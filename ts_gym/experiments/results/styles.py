@@ -41,6 +41,8 @@ NAMED = {
     "comb-ts": "#3366FF",
     "fpl-gr": "#AA1122",
     "uniform": "#808080",
+    "ada-tsg": "#BB0055",
+    "comb-gaussian-ts": "#00AA55",
 }
 _PLACES = {name: place for place, name in enumerate(NAMED)}
 MARKERS = ("", "s", "^", "D", "v", "x", "*")
