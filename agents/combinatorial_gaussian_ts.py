@@ -18,9 +18,10 @@ class CombinatorialGaussianTS(CoordinateSampler):
         S = max(squared deviations, repeats reach max(reach, step) / 2) + step^2 + (reach / 4n)^2.
 
     `step` is the usual change from one reward of a coordinate to its next, and stands for the
-    prior's one observation. `reach` is how far the coordinate trails the best mean, but no more
-    than its own size or the step. So one that is far behind after one play is soon tried again.
-    One that repeats a reward may hide rare ones, as in `StudentTS`. The constants are fitted.
+    prior's one observation. `reach` is how far the coordinate trails the best mean, so that one
+    unlucky reward is soon followed by another. From then on it stops at the larger of the mean's
+    own size and the step, or one huge coordinate would keep all others in doubt. A coordinate that
+    repeats a reward may hide rare ones, as in `StudentTS`. The constants are fitted.
 
     Args:
         reshape: Multiplies S, so below 1 it explores less.
@@ -37,8 +38,9 @@ class CombinatorialGaussianTS(CoordinateSampler):
     def law(self, tally: Tally, survey: Survey) -> Student:
         n, step = larger(tally.pulls, 1.0), survey.step
         size = larger(abs(tally.mean), step if step > 0 else survey.least_size)
-        reach = smaller(abs(survey.best_mean - tally.mean), size)
-        doubt = reach if step > 0 else size  # until a reward changes, the best may be unlucky too
+        gap = abs(survey.best_mean - tally.mean)
+        reach = smaller(gap, size) if n > 1 else gap
+        doubt = reach if step > 0 else larger(reach, size)  # or the best might have no spread
 
         unit = larger(larger(tally.scatter, step), doubt)  # S itself would overflow in some units
         per_unit = 1 / unit

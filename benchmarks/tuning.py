@@ -1,13 +1,7 @@
-"""How good TSG's default and adaptive noise are. These are regrets, not timings.
-
-Give the paths of files of price relatives to add them to the second table.
-"""
-
-import sys
+"""How good TSG's default noise is. These are regrets, not timings."""
 
 import gymnasium as gym
 import numpy as np
-from matplotlib import cbook
 
 import ts_gym
 from ts_gym import decisions as sets
@@ -86,37 +80,5 @@ def default_epsilon():
         row(decisions, default, worst.min(), default / worst.min(), FACTORS[worst.argmin()])
 
 
-def adaptive():
-    agents = ["tsg(epsilon=adaptive)", "adahedge", "tsg", "ftl"]
-    heading("Regret: 1,000 runs on 10 experts, or exact on a table", "problem", *agents)
-    for adversary in ADVERSARIES:
-        row(
-            adversary,
-            *ts_gym.compare(
-                gym.make("LinearExperts-v0", adversary=adversary), agents, runs=1000, progress=False
-            ).table()["regret"],
-        )
-    stocks = cbook.get_sample_data("Stocks.csv", asfileobj=False)
-    prices = ts_gym.read_rewards(stocks, columns=["^GSPC"])["^GSPC"]
-    guesses = {
-        f"mean of {k}": prices.shift().rolling(k, min_periods=1).mean() for k in (1, 2, 3, 6, 12)
-    }
-    tables = {
-        "Stocks.csv, five stocks": ts_gym.read_rewards(
-            stocks, values="prices", columns=["IBM", "AAPL", "MSFT", "XRX", "ADBE"]
-        ),
-        "Stocks.csv, moving averages as forecasts of the S&P 500": np.transpose(
-            [-abs(g - prices)[1:] for g in guesses.values()]
-        ),
-        **{
-            path.rpartition("/")[2]: ts_gym.read_rewards(path, values="relatives")
-            for path in sys.argv[1:]
-        },
-    }
-    for name, table in tables.items():
-        row(name, *(ts_gym.theory.expected_regret(agent, table) for agent in agents))
-
-
 if __name__ == "__main__":
     default_epsilon()
-    adaptive()

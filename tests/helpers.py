@@ -37,6 +37,8 @@ SETS = {
     "cube": sets.Cube(4),
     "ball": sets.Ball(3),
 }
+_GRID = sets.Paths.grid(3)
+STREETS = sets.Paths(_GRID.edges, _GRID.source, _GRID.target, directed=False)
 
 
 def reference(section, **wanted):
@@ -77,6 +79,16 @@ def assert_mean(samples, expected, errors=4):
     assert abs(np.mean(samples) - expected) <= errors * error + 1e-9, (
         np.mean(samples),
         expected,
+        error,
+    )
+
+
+def assert_same_mean(first, second, errors=4):
+    """Two independent samples' means are within a few standard errors of each other."""
+    error = np.sqrt(np.var(first) / len(first) + np.var(second) / len(second))
+    assert abs(np.mean(first) - np.mean(second)) <= errors * error + 1e-9, (
+        np.mean(first),
+        np.mean(second),
         error,
     )
 

@@ -59,7 +59,9 @@ def test_bad_updates_are_refused_and_change_nothing(name):
     assert continuation(agent) == continuation(twin)
 
 
-@pytest.mark.parametrize("name", ["tsg(epsilon=adaptive)", "tsg(epsilon=0.1)", "adahedge", "ftl"])
+@pytest.mark.parametrize(
+    "name", ["tsg(epsilon=adaptive)", "tsg(epsilon=0.1)", "ada-tsg", "adahedge", "ftl"]
+)
 def test_agents_that_need_no_range_take_any_finite_reward(name):
     agent = make_agent(name, EVERYTHING, seed=0)
     for _ in range(30):

@@ -299,7 +299,7 @@ def test_agents_that_need_the_round_refuse_other_updates(agent):
     ("agent", "name", "fitting"),
     [
         ("beta-ts", "GaussianBandit-v0", "gaussian-ts"),
-        ("lin-ts", "BernoulliBandit-v0", "beta-ts"),
+        ("lin-ucb", "BernoulliBandit-v0", "beta-ts"),
         ("tsg", "AdversarialBandit-v0", "exp3"),
         ("hedge", "TopK-v0", "tsg"),
         ("comb-ts", "BernoulliBandit-v0", "ucb1"),

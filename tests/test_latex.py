@@ -100,7 +100,7 @@ def studied():
         {"env": "LinearExperts-v0", "label": "experts", "options": {"horizon": 50}},
         {"env": "CartPole-v1", "label": "(pole)"},
     ]
-    agents = [{"agent": name} for name in ("ftl", "lin-ts", "uniform", First)]
+    agents = [{"agent": name} for name in ("ftl", "lin-ucb", "uniform", First)]
     contents = {"runs": 4, "problems": problems, "agents": agents, "skip_unsuitable": True}
     return ts_gym.run_study(contents, "out", progress=False)
 

@@ -38,7 +38,9 @@ def test_only_available_arms_are_played_and_a_mask_lasts_one_round(name):
 @pytest.mark.parametrize("decisions", ["experts", "finite"])
 @pytest.mark.parametrize("name", [a for a in AGENTS if not a.startswith(("lin-", "logistic-"))])
 def test_masked_probabilities_are_the_frequencies_of_play(name, decisions):
-    if name in ("comb-ts", "fpl-gr"):
+    if name == "ada-tsg":  # each copy has chances of its own: see test_ada_tsg.py
+        return
+    if name in ("comb-ts", "comb-gaussian-ts", "fpl-gr"):
         assert not isinstance(make_agent(name, PROBLEM), ts_gym.common.learners.GivesChances)
         return
     copies = 20_000

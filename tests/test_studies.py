@@ -218,7 +218,7 @@ def test_renaming_and_long_swept_lists_keep_labels_true():
         ('env = "LinearExperts-v0"', "", r"problems\[0\]: the key 'env' is missing"),
         ("0.01]", "-1]", r"agents\[0\].*epsilon must be positive"),
         ('"ucb1"', '"ubc1"', r"agents\[1\]: unknown agent.*Did you mean 'ucb1'"),
-        ('"ucb1"', '"lin-ts"', r"agents\[1\].*on problems\[0\].*features"),
+        ('"ucb1"', '"lin-ucb"', r"agents\[1\].*on problems\[0\].*features"),
     ],
 )
 def test_the_whole_file_is_checked_first_and_errors_name_the_key(old, new, message):
