@@ -3,19 +3,13 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from ts_gym.common import checks
-from ts_gym.common.arrays import Flags, Floats
+from ts_gym.common.arrays import Floats
 from ts_gym.engine import compiled, viewer
-from ts_gym.numerics.chances import GAUSSIAN
-from ts_gym.numerics.random import Normals
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.setting import Bound, Setting
-from ts_gym.rules.agent import atomic
-from ts_gym.rules.followers import PerturbedLeader
+from ts_gym.rules.gaussian_leader import GaussianLeader
 from ts_gym.rules.rule import Law
-from ts_gym.rules.samplers import Thompson
 from ts_gym.rules.schedules import Schedule, Spreads
 from ts_gym.theory import bounds
 
@@ -45,7 +39,7 @@ class Anytime(Schedule):
         return math.sqrt(self.growth * (t + 1))
 
 
-class TSG(Thompson, PerturbedLeader):
+class TSG(GaussianLeader):
     """Thompson sampling with a Gaussian prior and likelihood, for any decision set.
 
     After m rounds, the prior N(0, I / eps) and a likelihood of variance 1 / (eps m) give the
@@ -67,8 +61,6 @@ class TSG(Thompson, PerturbedLeader):
     >>> agent.probabilities().round(3)
     array([0.54, 0.46])
     """
-
-    stream, noise_law, component = Normals, GAUSSIAN, "coordinate"
 
     @viewer
     def scale(self, t: int) -> Any:
@@ -120,22 +112,8 @@ class TSG(Thompson, PerturbedLeader):
     def exact_law(self) -> Law | None:
         return None if self.epsilon == "adaptive" else self.law
 
-    def next_chances(self, available: Flags) -> Floats:
-        sigma = self.scale(self.rounds_seen)
-        noisy = self.law_at(self.totals, np.where(sigma > 0, sigma, 1.0), available)
-        if np.all(sigma > 0):
-            return noisy
-        return np.where(sigma > 0, noisy, self.law_without_noise(self.totals, available))
-
-    @atomic
-    def posterior(self) -> Any:
-        """The posterior of the mean reward vector, of which S + sigma z is a multiple."""
-        from scipy.stats import norm
-
-        m = self.rounds_seen
-        multiple = m + 1 if isinstance(self.epsilon, str) or not m else m + 1 / m
-        sigmas = np.broadcast_to(np.maximum(self.scale(m), 1e-150), self.totals.shape)
-        return norm(self.per_copy(self.totals) / multiple, self.per_copy(sigmas) / multiple)
+    def multiple(self, rounds: int) -> float:
+        return rounds + 1 if isinstance(self.epsilon, str) or not rounds else rounds + 1 / rounds
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         """The smoothing bound or Theorem 1, whichever is less. Both allow adaptive adversaries."""
