@@ -407,11 +407,9 @@ def test_the_benchmark_scores_a_users_agent_on_what_it_can_play(monkeypatch):
 
     results = run_benchmark("out", {"mine": Picky}, report=False, progress=False)
     board = leaderboard(results)
-    assert (len(board), len(results.problems), results.failures) == (
-        len(registry.BUILT_IN) + 1,
-        12,
-        {},
-    )
+    assert (len(results.problems), results.failures) == (12, {})
+    # The one problem with features has unbounded rewards.
+    assert set(board.index) == {"mine", *registry.BUILT_IN} - {"logistic-ts"}
     assert board.loc["mine", "played"] == board.loc["ucb1", "played"] == 10
     assert (
         board.loc["mine", "basic"] > board.loc["ucb1", "basic"] > board.loc["uniform", "basic"] == 0
