@@ -218,7 +218,7 @@ def test_renaming_and_long_swept_lists_keep_labels_true():
         ('env = "LinearExperts-v0"', "", r"problems\[0\]: the key 'env' is missing"),
         ("0.01]", "-1]", r"agents\[0\].*epsilon must be positive"),
         ('"ucb1"', '"ubc1"', r"agents\[1\]: unknown agent.*Did you mean 'ucb1'"),
-        ('"ucb1"', '"lin-ts"', r"agents\[1\].*on problems\[0\].*features"),
+        ('"ucb1"', '"lin-ucb"', r"agents\[1\].*on problems\[0\].*features"),
     ],
 )
 def test_the_whole_file_is_checked_first_and_errors_name_the_key(old, new, message):
@@ -407,11 +407,9 @@ def test_the_benchmark_scores_a_users_agent_on_what_it_can_play(monkeypatch):
 
     results = run_benchmark("out", {"mine": Picky}, report=False, progress=False)
     board = leaderboard(results)
-    assert (len(board), len(results.problems), results.failures) == (
-        len(registry.BUILT_IN) + 1,
-        12,
-        {},
-    )
+    assert (len(results.problems), results.failures) == (12, {})
+    # The one problem with features has unbounded rewards.
+    assert set(board.index) == {"mine", *registry.BUILT_IN} - {"logistic-ts"}
     assert board.loc["mine", "played"] == board.loc["ucb1", "played"] == 10
     assert (
         board.loc["mine", "basic"] > board.loc["ucb1", "basic"] > board.loc["uniform", "basic"] == 0
