@@ -18,10 +18,11 @@ from ts_gym.rules.agent import suitable_agents
 
 USUAL_AGENTS = {
     "full": ["tsg", "fpl", "ftl"],
-    "semi-bandit": ["comb-ts", "fpl-gr", "uniform"],
+    "semi-bandit": ["comb-ts", "comb-gaussian-ts", "fpl-gr", "uniform"],
     "hindsight": ["exp3", "tsallis-inf", "beta-ts", "uniform"],
     "gaps": ["gaussian-ts", "beta-ts", "ucb1", "epsilon-greedy"],
     "laws": ["student-ts", "gaussian-ts", "ucb1", "epsilon-greedy"],
+    "decisions": ["lin-ts", "uniform"],
     "moving": ["discounted-ts", "sw-ucb", "gaussian-ts"],
     "features": ["lin-ts", "lin-ucb", "logistic-ts", "gaussian-ts"],
 }
@@ -63,6 +64,8 @@ def _default_agents(env: Any) -> list[str]:
         kind = "features"
     elif problem.feedback != "bandit":
         kind = problem.feedback
+    elif not problem.decisions.size:
+        kind = "decisions"
     elif isinstance(env.unwrapped, LawBanditEnv):
         kind = "laws"
     elif isinstance(env.unwrapped, BernoulliBanditEnv | GaussianBanditEnv):

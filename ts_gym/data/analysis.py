@@ -14,7 +14,7 @@ from ts_gym.tables.rewards import read_sheet
 from ts_gym.tables.sheet import Sheet
 
 # None of these needs the range of the rewards, which would come from later rows.
-FOLLOWERS = ("tsg(epsilon=adaptive)", "adahedge", "mlpol", "ftl", "uniform")
+FOLLOWERS = ("ada-tsg", "tsg(epsilon=adaptive)", "adahedge", "mlpol", "ftl", "uniform")
 BLENDERS = ("auto", "mlpol", "boa", "adahedge")
 
 
