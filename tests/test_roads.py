@@ -95,6 +95,7 @@ def test_the_oracle_and_the_constants_against_brute_force(edges, directed, seed)
         assert decision @ counted == pytest.approx((routes @ counted).max())
     for route in routes:
         assert (paths.argmax(paths.encode(route).astype(np.float32)) == route).all()
+        assert not paths.clips_scores or (paths.argmax(route) == route).all()
     if not directed:
         assert paths.clips_scores == (len(routes) > 1)
 
@@ -142,6 +143,13 @@ def test_a_cycle_that_no_route_can_use_leaves_the_oracle_exact(extra):
     gym.make("LinearExperts-v0", decisions=paths, reward_range=(0, 1))
 
 
+def test_a_logged_trip_is_learned_from_its_own_vector():
+    trip = max(every_route(TOWN), key=sum)
+    agent = ts_gym.make_agent("comb-gaussian-ts", Problem(TOWN, "semi-bandit"))
+    agent.update(trip, -3 * trip.sum(), -3 * trip)
+    assert agent.posterior().args[1] == pytest.approx(-3 * trip)
+
+
 def test_a_long_road_needs_no_recursion():
     paths = Paths(nx.cycle_graph(20_000), 0, 9_000)
     assert paths.geometry.sums == (9_000, 11_000)
@@ -179,6 +187,20 @@ def test_directed_overrides_the_kind_of_a_graph():
         gym.make("ShortestPath-v0", decisions=TOWN, directed=False)
     with pytest.raises(ValueError, match="Weights belong in the rewards"):
         Paths([(0, 1, 2.5)], 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("edges", "ends", "cause"),
+    [
+        ([(0, 1), (1, 2)], {"source": 2, "target": 0}, "one-way, unless you give directed=False"),
+        ([(0, 1), (2, 3)], {"source": 0, "target": 3}, "no path from 0 to 3($| was raised)"),
+        ([(0, 1)], {"target": 1}, "needs source="),
+        (nx.to_pandas_edgelist(nx.path_graph(3)), {"source": 0, "target": 2}, "two columns"),
+    ],
+)
+def test_a_refused_graph_says_what_to_give(edges, ends, cause):
+    with pytest.raises(ValueError, match=cause):
+        gym.make("ShortestPath-v0", edges=edges, **ends)
 
 
 def test_the_preset_goes_any_way_across_a_two_way_grid():
@@ -292,6 +314,8 @@ def test_refusals_on_an_oracle_say_how_to_declare_it_binary(name):
     with pytest.raises(ValueError, match=r"Oracle\(binary=True\)"):
         ts_gym.make_agent(name, problem(False))
     ts_gym.make_agent("comb-ts", problem(True))
+    with pytest.raises(TypeError, match="binary must be True or False"):
+        problem("no")
 
 
 # Environments and agents.

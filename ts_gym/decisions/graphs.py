@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ts_gym.common import checks
+from ts_gym.common.labelling import labels_of
 
 Edge = tuple[Hashable, Hashable]
 
@@ -40,6 +41,12 @@ def is_undirected(edges: Any) -> bool:
 
 def read_edges(edges: Iterable[Any]) -> EdgeList:
     """From a graph, a view of its edges, or a list. Attributes of edges are left out."""
+    if labels_of(edges) is not None and np.ndim(edges) == 2:  # type: ignore[arg-type]
+        raise ValueError(
+            "edges cannot be a DataFrame: give its two columns of nodes, as in "
+            "table[['source', 'target']].to_numpy(). Paths takes those as one-way, unless you "
+            "give directed=False"
+        )
     if is_networkx_graph(edges):
         edges = edges.edges  # type: ignore[attr-defined]  # the graph itself would yield its nodes
     rows = list(islice(edges, checks.MAX_COORDINATES + 1))

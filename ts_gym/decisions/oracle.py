@@ -33,6 +33,8 @@ class Oracle(DecisionSet):
     ) -> None:
         if not callable(function):
             raise TypeError(f"an oracle must be a function of the scores, not {function!r}")
+        if binary not in (True, False):
+            raise TypeError(f"binary must be True or False, not {binary!r:.80}")
         self.function, self.n, self.binary = function, checks.whole("n", n), bool(binary)
 
     def oracle(self, scores: Floats, decisions: Floats, wanted: Ints | None = None) -> Link:

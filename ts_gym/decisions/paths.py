@@ -15,7 +15,7 @@ from ts_gym.common.fixed import fixed
 from ts_gym.decisions.base import DecisionSet, Geometry
 from ts_gym.decisions.edge_names import places_of_edges
 from ts_gym.decisions.graphs import counted_keys, is_undirected, label, read_edges
-from ts_gym.decisions.routes import Arc, distances, neighbours, usable
+from ts_gym.decisions.routes import Arc, distances, neighbours, neighbours_either_way, usable
 from ts_gym.decisions.searches import Dijkstra, Search, Sweep
 from ts_gym.engine import compiled
 
@@ -57,6 +57,8 @@ class Paths(DecisionSet):
         self.n = len(self.edges)
         self._source, self._target = label(source), label(target)
         for role, node in (("source", self._source), ("target", self._target)):
+            if node is None and node not in numbers:
+                raise ValueError(f"a graph needs {role}=, one of its nodes")
             if node not in numbers:
                 raise ValueError(f"there is no path: the {role} {node!r} is on no edge")
         if self._source == self._target:
@@ -67,7 +69,9 @@ class Paths(DecisionSet):
             arcs += [Arc(head, tail, edge) for tail, head, edge in arcs]
         start, end = numbers[self._source], numbers[self._target]
         if end not in distances(neighbours((tail, head) for tail, head, _ in arcs), start):
-            raise ValueError(f"there is no path from {source!r} to {target!r}")
+            hint = ": edges are one-way, unless you give directed=False"
+            hint *= end in distances(neighbours_either_way(arcs), start)
+            raise ValueError(f"there is no path from {source!r} to {target!r}{hint}")
         self._search = _choose_search(arcs, len(numbers), start, end, self.directed)
         self.clips_scores = isinstance(self._search, Dijkstra)
 

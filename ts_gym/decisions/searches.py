@@ -141,7 +141,10 @@ class Heap(Kernel):
 
 @fixed("firsts", "tails", "heads", "edges")
 class Dijkstra(Search):
-    """An edge costs minus its score, and at least a rounding error, so that no detour is free."""
+    """An edge costs minus its score, and at least a rounding error, so that no detour is free.
+
+    Of free routes, one whose scores are all above 0 wins. So a route's 0/1 vector selects it.
+    """
 
     def __init__(self, arcs: list[Arc], n_nodes: int, source: int, target: int) -> None:
         """The arcs must hold a route."""
@@ -177,12 +180,13 @@ class Dijkstra(Search):
             cost, node = self.heap.costs[1], self.heap.nodes[1]
             size = self.heap.drop_least(size)
             least = cost * JUST_OVER_ONE + LEAST_COST
+            least_unwanted = least + LEAST_COST * 2 * len(self.costs)  # above any route of others
             for arc in range(self.firsts[node], self.firsts[node + np.uint64(1)]):
-                head = self.heads[arc]
-                onward = cost - scores[self.edges[arc]]
+                head, score = self.heads[arc], scores[self.edges[arc]]
+                onward, floor = cost - score, least if score > 0 else least_unwanted
                 # Whatever the score, this is finite and no less than `cost`: the target is always
                 # reached, and no node returns to the heap.
-                onward = smaller(onward if onward > least else least, MOST_COST)
+                onward = smaller(onward if onward > floor else floor, MOST_COST)
                 if onward < self.costs[head]:
                     self.costs[head] = onward
                     self.arrivals[head] = arc
