@@ -81,6 +81,32 @@ def test_names_that_are_edges_in_part_or_ambiguous_are_refused(decisions, names,
         rewards_seen(decisions, names)
 
 
+NUMBERED = Paths([(1, 2), (2, 3), (1, 3)], 1, 3)
+TOWN = Paths([("home", "park"), ("park", "work"), ("home", "work")], "home", "work")
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        (NUMBERED, ["1.0-2.0", "2.0-3.0", "1.0-3.0"]),
+        (NUMBERED, ["n1_n2", "n2_n3", "n1_n3"]),
+        (NUMBERED, ["01-02", "02-03", "01-03"]),
+        (TOWN, ["HomePark", "ParkWork", "HomeWork"]),
+        (TOWN, ["src=home,dst=park", "src=park,dst=work", "src=home,dst=work"]),
+        (Paths([(0, 1), (0, 1), (1, 2)], 0, 2), ["0_1_0", "0_1_1", "1_2_0"]),
+    ],
+)
+def test_loose_names_of_edges_must_be_in_order(paths, names):
+    assert rewards_seen(paths, names) == [0, 1, 2]
+    with pytest.raises(ValueError, match="seem to name edges"):
+        rewards_seen(paths, [names[i] for i in (1, 0, 2)])
+
+
+@pytest.mark.parametrize("form", ["e{}", "x{}", "street_{}", "{}.0"])
+def test_one_number_names_no_edge(form):
+    assert rewards_seen(NUMBERED, [form.format(i) for i in (3, 1, 2)]) == [0, 1, 2]
+
+
 def test_files_adversaries_and_means_are_matched_too():
     table = pd.DataFrame({"a-c": [0.0, 0.0], "a-b": [1.0, 1.0], "b-c": [1.0, 1.0]})
     table.to_csv("roads.csv", index=False)

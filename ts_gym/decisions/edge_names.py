@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from itertools import product, takewhile
+from itertools import chain, product, repeat, takewhile
 
 from ts_gym.decisions.graphs import Edge
 
@@ -13,6 +13,7 @@ _NUMPY_TYPE = re.compile(r"\bnp\.\w+\(")  # as in "(np.int64(0), np.int64(1))"
 _NUMPY_VALUE = re.compile(r"\bnp\.\w+\(([^()]*)\)")
 _ARROW = re.compile("->|=>|→|<-|←")
 _BACKWARD_ARROW = re.compile("(<-|←)(?!-*>)")
+_SEAM = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=\d)\.0+(?!\d)|(?<=\D)(?=\d)|(?<=\d)(?=\D)")
 _WAY_OUT = "Name one column for each edge, as in 'a->b', or use .to_numpy() to go by position"
 
 
@@ -24,6 +25,7 @@ def places_of_edges(
         return keyed
     pairs = _node_pairs(edges, names)
     if not any(pairs) and not any(map(_ARROW.search, names)):
+        _refuse_near_names(edges, names, directed, keys or [""] * len(edges))
         return None
     numbers = defaultdict(list)
     for number, edge in enumerate(edges):
@@ -74,6 +76,35 @@ def _places_by_key(
             "Name one column for each edge, or use .to_numpy() to go by position"
         )
     return places or None
+
+
+def _refuse_near_names(
+    edges: list[Edge], names: list[str], directed: bool, keys: list[Hashable]
+) -> None:
+    """Names such as "n1_n3" are too loose to match by. They may only confirm the edges' order."""
+    pieces = {part: _pieces(str(part)) for part in {*chain(*edges), *keys}}
+    known = set(chain(*pieces.values()))
+    said = [tuple(piece for piece in _pieces(name) if piece in known) for name in names]
+
+    def spellings(edge: Edge, key: Hashable, either_way: bool) -> set[Words]:
+        ways = (edge, edge[::-1]) if either_way else (edge,)
+        return {pieces[a] + pieces[b] + end for a, b in ways for end in ((), pieces[key])}
+
+    of_own_edge = map(spellings, edges, keys, repeat(not directed))
+    if all(words in own for words, own in zip(said, of_own_edge, strict=False)):
+        return
+    of_any_edge = set(chain(*map(spellings, edges, keys, repeat(True))))
+    near = [name for name, words in zip(names, said, strict=True) if words and words in of_any_edge]
+    if 2 * len(near) > len(names):
+        raise ValueError(
+            f"columns such as {near[0]!r} seem to name edges, but not in the graph's order. "
+            f"{_WAY_OUT}. Parallel edges are named as in ('a', 'b', key)"
+        )
+
+
+def _pieces(text: str) -> Words:
+    """Words, cut also at capitals and digits, with "01" and "1.0" as "1"."""
+    return tuple(word.lstrip("0") or "0" for word in _words(_SEAM.sub(" ", _plain(text))))
 
 
 def _plain(name: str) -> str:
