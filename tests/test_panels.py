@@ -273,3 +273,20 @@ BY_MODEL = {"pivot": "model"}
 def test_faults_are_placed(text, options, message):
     with pytest.raises(ValueError, match=message):
         read(text, **options)
+
+
+@pytest.mark.parametrize("name", ["Total", "everyone"])
+def test_a_long_tables_total_is_refused_until_the_experts_are_named(name):
+    wide = pd.DataFrame(np.random.default_rng(0).random((12, 2)), columns=["a", "b"])
+    wide[name] = wide.a + wide.b
+    long = wide.reset_index(names="round").melt("round", var_name="who", value_name="r")
+    for columns in (None, ["r"]):
+        with pytest.raises(ValueError, match=f"'{name}' looks like a total.*columns="):
+            read_rewards(long, pivot="who", columns=columns)
+    for columns, kept in ((["a", "b"], ["a", "b"]), (["r", "b", name], ["b", name])):
+        found = read_rewards(saved(long), pivot="who", columns=columns)
+        assert list(found) == kept
+        assert found.to_numpy() == pytest.approx(wide[kept].to_numpy())
+    sheet = read(long, pivot="who", target=name, columns="b")
+    assert (list(sheet.rewards), sheet.dropped_rows) == (["b"], 0)
+    assert list(read(long, pivot="who", target=name).rewards) == ["a", "b"]

@@ -208,3 +208,9 @@ def test_logs_and_long_tables_are_refused_under_other_names(text):
 def test_a_last_row_called_max_is_dropped_only_if_it_holds_the_maxima(last, rounds):
     Path("t.csv").write_text(f"who,A,B\nAnn,5,2\nBob,3,7\nCy,2,2\nMax,{last}\n", "utf-8")
     assert len(read_rewards("t.csv")) == rounds
+
+
+@pytest.mark.parametrize("name", ["mill_work_minutes", "travel_time"])
+def test_a_constant_delay_is_an_expert_but_a_constant_year_is_not(name):
+    assert list(read_rewards(labelled(name, [3, 3, 3]))) == [name, "a", "b"]
+    assert list(read_rewards(labelled("fiscal_year", [2024] * 3), order="file")) == ["a", "b"]

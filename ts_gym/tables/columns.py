@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from ts_gym.tables import cells, clocks, roles
 from ts_gym.tables.grid import Grid
@@ -21,7 +22,8 @@ class Columns:
         self.pivot = [] if options.pivot is None else [roles.find(grid, "pivot", options.pivot)]
         self.keys = self.series + self.pivot
         self.target = self._find_target(options.target)
-        chosen = [roles.find(grid, "column", name) for name in options.columns or ()]
+        self.kept, wanted = self._split_choice(options.columns)
+        chosen = [roles.find(grid, "column", name) for name in wanted or ()]
         index = options.index
         named = []
         if index is not None and index is not False:
@@ -38,7 +40,7 @@ class Columns:
         if index is not False and len(present) > 1:
             self.labelling += roles.find_labels(run, free, present)
         self.wordy: list[int] = []
-        if options.columns is None:
+        if wanted is None:
             free = [j for j in free if j not in self.labelling and j >= grid.indexed]
             is_ignored = _holds_no_numbers if self.pivot else cells.holds_only_words
             self.wordy = [j for j in free if is_ignored(grid.columns[j])]
@@ -55,6 +57,20 @@ class Columns:
 
     def names(self, columns: list[int]) -> list[str]:
         return [self.grid.name(j) for j in columns]
+
+    def _split_choice(self, names: list[Any] | None) -> tuple[list[str], list[Any] | None]:
+        """The experts that `columns=` names among the values of the pivot, and then the columns."""
+        if not (self.pivot and names):
+            return [], names
+        experts = roles.names_in(pc.unique(self.grid.columns[self.pivot[0]]))
+        kept, others = [], []
+        for name in names:
+            could_be_expert = isinstance(name, str) and not roles.matching(self.grid.names, name)
+            if could_be_expert and (found := roles.matching(experts, name)):
+                kept.append(experts[found[0]])
+            else:
+                others.append(name)
+        return kept, others or None
 
     def _find_target(self, name: Any) -> int | None:
         try:

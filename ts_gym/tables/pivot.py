@@ -7,7 +7,7 @@ import pandas as pd
 
 from ts_gym.common import checks
 from ts_gym.common.arrays import Ints
-from ts_gym.tables import cells, roles
+from ts_gym.tables import cells, roles, totals
 from ts_gym.tables.table import DROP, Table
 
 MAX_PIVOTED_CELLS = 10**8
@@ -48,6 +48,8 @@ class LongTable(Table):
         return rows[cells.blanks(keys[0].take(rows)) | cells.blanks(keys[1].take(rows))]
 
     def _arrange(self) -> None:
+        if self.columns.kept:
+            self._leave_out_other_experts()
         self._keep_sound(np.isfinite(self.numbers) | self.missing)
         timeline = self._timeline(self._groups(self.columns.keys))
         if timeline.is_dated:
@@ -63,11 +65,22 @@ class LongTable(Table):
                 timeline.refuse_unsteady()  # weeks may be shuffled, or start again
             ranks = timeline.sort(firsts, series[firsts])
         self._widen(rounds, firsts)
+        if not self.columns.kept:
+            totals.refuse_total_column(self.experts, self.numbers, "the name")
         self._follow(timeline, firsts[ranks], ranks)
         self._settle_blanks()
 
+    def _leave_out_other_experts(self) -> None:
+        experts = self._find_experts()
+        is_kept = np.isin(self.names, self.columns.kept)
+        if self.columns.target is None and self.options.target is not None:
+            is_kept[self._find_truth()] = True
+        self.rows = self.rows[is_kept[experts]]
+
     def _widen(self, rounds: Ints, firsts: Ints) -> None:
-        experts = self._find_experts(len(firsts))
+        experts = self._find_experts()
+        size = len(firsts) * len(self.names)
+        checks.within_limit("rounds x experts after pivot=", size, MAX_PIVOTED_CELLS)
         self._refuse_repeats(rounds * len(self.names) + experts)
         if len(firsts) == len(rounds) > len(self.names) > 1 and self.options.index is None:
             raise ValueError(
@@ -89,14 +102,11 @@ class LongTable(Table):
         self.numbers = wide
         self.missing = np.isnan(wide)
 
-    def _find_experts(self, n_rounds: int) -> Ints:
+    def _find_experts(self) -> Ints:
         """Set `names`, and give each row's place among them."""
         column = self.grid.columns[self.columns.pivot[0]].take(self.rows)
         experts = cells.groups([column])
-        size = n_rounds * (int(experts.max()) + 1)
-        checks.within_limit("rounds x experts after pivot=", size, MAX_PIVOTED_CELLS)
-        written = column.take(np.unique(experts, return_index=True)[1]).to_pylist()
-        self.names = [cells.tidy_name(str(name)) for name in written]
+        self.names = roles.names_in(column.take(np.unique(experts, return_index=True)[1]))
         return experts
 
     def _find_truth(self) -> int:

@@ -62,7 +62,7 @@ def read_sheet(
         series: For forecasts, the column or columns that tell series apart.
         pivot: In a long table, the column that names the expert.
         columns: The experts to keep, by name or by position from 0. With `pivot`, the one column
-            of values.
+            of values, the names of the experts to keep, or both.
         index: The column that labels the rounds, or False for none. By default it is found.
         drop_incomplete: Leave out rows with a missing or non-numeric cell, instead of refusing.
         order: "sorted" sorts rows by their labels, and "file" keeps them as they are. By default

@@ -26,6 +26,8 @@ _ABOUT_TIME = re.compile(  # but not a forecaster such as last_week
     rf"(?i)(?!last|prev|same|naive)(.*[\W_])?({'|'.join(_UNITS)}|second|round|step|period|epoch"
     r"|timestep|iteration|episode|trial|jahr|monat|woche|zeit|année|mois|año)s?([\W_].*)?"
 )
+_DURATION = re.compile(r"(?i)time(?![a-z])|second|minute|hours|days|weeks")
+_UNIX_TIME = 1e9
 _LOGGED = re.compile(r"(?i)propensity.*|pscore")
 _DAY_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 LONG_RUN = 10  # so many rows do not count upward by chance
@@ -53,6 +55,10 @@ def matching(names: list[str], name: Any) -> list[int]:
     wanted = cells.tidy_name(str(name))
     found = [j for j, known in enumerate(names) if known == wanted]
     return found or [j for j, known in enumerate(names) if known.lower() == wanted.lower()]
+
+
+def names_in(column: Any) -> list[str]:
+    return [cells.tidy_name(str(name)) for name in column.to_pylist()]
 
 
 def refuse_duplicates(grid: Grid, columns: list[int]) -> None:
@@ -132,7 +138,8 @@ def _is_label(grid: Grid, j: int, is_first: bool) -> bool:
     if is_named:  # fractions in no order are an expert's, whatever it is called
         return is_whole or is_steady
     if is_steady and is_whole and _ABOUT_TIME.fullmatch(name):
-        return True
+        is_fixed_delay = _DURATION.search(name) and not steps.any() and numbers[0] < _UNIX_TIME
+        return not is_fixed_delay  # whereas a fiscal_year that never changes is still no expert
     if is_steady and all(map(_DAY_AS_NUMBER.fullmatch, texts[:3])):
         return True
     is_long = len(set(numbers)) >= LONG_RUN
@@ -150,7 +157,8 @@ def _is_label(grid: Grid, j: int, is_first: bool) -> bool:
 def _could_count(numbers: Any, is_steady: bool) -> bool:
     """Shuffled row numbers, a counter with gaps, or Unix time: each would win."""
     gaps = np.diff(np.sort(numbers))
-    return bool((gaps == 1).all() or (is_steady and (np.median(gaps) <= 1 or numbers[0] >= 1e9)))
+    is_clock = np.median(gaps) <= 1 or numbers[0] >= _UNIX_TIME
+    return bool((gaps == 1).all() or (is_steady and is_clock))
 
 
 def refuse_long_table(grid: Grid, others: list[int], n_experts: int) -> None:

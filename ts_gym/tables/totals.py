@@ -13,7 +13,7 @@ TOTAL = "(grand |sub)?totals?|sum|summe|gesamt(summe)?|somme|suma|totale|totaal"
 SUMMARY = f"{TOTAL}|mean|average|avg|median|(max|min)(imum)?|count|std|mittelwert|durchschnitt"
 
 
-def refuse_total_column(names: list[str], numbers: Floats) -> None:
+def refuse_total_column(names: list[str], numbers: Floats, kind: str = "column") -> None:
     """By its name, or by being the sum of the others."""
     totals = [name for name in names if re.search(rf"(?i)^({TOTAL})([\W_]|$)", name)]
     if len(totals) == len(names):  # as in total_north, total_south
@@ -26,7 +26,7 @@ def refuse_total_column(names: list[str], numbers: Floats) -> None:
         totals.append(names[nearest])
     if totals and len(names) > 1:
         raise ValueError(
-            f"column {totals[0]!r} looks like a total of the others, and not "
+            f"{kind} {totals[0]!r} looks like a total of the others, and not "
             f"an expert: delete it, or {roles.CHOOSE}"
         )
 
