@@ -28,7 +28,8 @@ class LinTS(RidgeSampler):
     Args:
         v: By default the noise level, which makes this the exact posterior. On a context it is
             "adaptive": it rises from a quarter of the measured noise level to all of it.
-            On decisions "adaptive" is the measured level throughout.
+            On decisions "adaptive" is the measured level throughout, and the prior's spread
+            follows the size of the rewards where that level is small.
         regularization: lambda. The paper has 1. On decisions it must be above 0.
         intercept: Whether to fit one. By default, unless `regularization` is given. On decisions
             it is the prior's mean: a level common to all coordinates, from the first reward.

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from ts_gym import Problem, make_agent, testing
-from ts_gym.decisions import Cube, Experts, Finite, Oracle, TopK
+from ts_gym.decisions import Cube, Experts, Finite, Oracle, Paths, TopK
 
 from helpers import SETS, STREETS, assert_frequencies, compare
 
@@ -67,6 +67,50 @@ def test_by_default_the_noise_is_measured_about_the_first_level(decisions, rows)
     chances = np.bincount(np.where(mask, draws @ rows.T, -np.inf).argmax(1)) / len(draws)
     assert agent.probabilities(available=mask) == pytest.approx(chances, abs=0.005)
     assert_frequencies(taught("lin-ts", decisions, copies).act(available=mask), chances)
+
+
+@each_list
+def test_where_the_noise_is_small_the_prior_follows_the_rewards(decisions, rows):
+    options = {"decisions": decisions, "laws": stats.norm(np.zeros(4), 1e-3), "feedback": "bandit"}
+    agent = make_agent("lin-ts", gym.make("LinearExperts-v0", **options))
+    many = make_agent("lin-ts", gym.make_vec("LinearExperts-v0", 20_000, **options), seed=0)
+    for arm, reward in [(0, 1.0), (1, 2.0)] * 100:
+        agent.update(arm, reward)
+        many.update(np.full(20_000, arm), np.full(20_000, reward))
+    unseen = rows[2] - rows[3]
+    prior_variance = 0.3**2 / agent.parameters["regularization"]
+    covariance = agent.covariance()
+    assert unseen @ covariance @ unseen == pytest.approx(unseen @ unseen * prior_variance)
+    assert agent.posterior().var() == pytest.approx(np.diag(covariance))
+    draws = np.random.default_rng(0).multivariate_normal(
+        agent.posterior().mean(), covariance, 400_000
+    )
+    chances = np.bincount((draws @ rows.T).argmax(1), minlength=4) / len(draws)
+    assert agent.probabilities() == pytest.approx(chances, abs=0.005)
+    assert_frequencies(many.act(), chances)
+
+
+TOWN = Paths([(0, 1), (0, 2), (1, 2), (1, 3), (2, 3)], 0, 3, directed=False)
+
+
+@pytest.mark.parametrize(
+    ("roads", "minutes", "shape"),
+    [
+        (TOWN, [4, 9, 2, 9, 3], 0.3),
+        (TOWN, [4e-6, 9e-6, 2e-6, 9e-6, 3e-6], 1e-3),
+        (Paths.grid(5), np.exp(np.random.default_rng(0).normal(size=40)), 1e-3),
+    ],
+)
+def test_no_run_stays_on_a_wrong_route(roads, minutes, shape):
+    laws = stats.lognorm(shape, scale=minutes)
+    env = gym.make("ShortestPath-v0", decisions=roads, laws=laws, feedback="bandit", horizon=4000)
+    regret = compare(env, ["lin-ts"], runs=32, checkpoints=[3000, 4000]).regret("lin-ts")
+    assert np.diff(regret).max() < 20 * np.mean(minutes)
+
+
+def test_on_a_cycle_a_run_is_the_same_in_any_batch():
+    env = gym.make("ShortestPath-v0", directed=False, feedback="bandit", horizon=60)
+    testing.check_pair(env, "lin-ts")
 
 
 @pytest.mark.parametrize("name", ["grid", "top-k", "ball", "streets"])

@@ -6,11 +6,13 @@ import numpy as np
 
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.engine import Kernel, compiled, each, outlined
-from ts_gym.numerics.lanes import any_lane, copy, dot, fill
+from ts_gym.engine import Kernel, compiled, each, larger, outlined
+from ts_gym.numerics.lanes import all_within, any_lane, copy, dot, fill
 
 ROUNDING = 1e-11  # a sum that is this small beside its terms is 0
 NEGLIGIBLE = 1e-60  # a feature that is smaller still would overflow theta
+MOST_SWEEPS = 32
+OVERSHOOT = 1.2  # steps that end on the boundary would never stop
 
 
 class Ridge(Kernel):
@@ -79,6 +81,37 @@ class Ridge(Kernel):
             dot(out[i], self.root[i], z)
             for lane in range(out.shape[1]):
                 out[i, lane] = self.theta[i, lane] + scale[lane] * out[i, lane]
+
+    @compiled
+    def load(self, out: Floats, x: Floats) -> None:
+        """Set `out` to A'x."""
+        self.look_at(x)
+        self.measure()
+        copy(out, self.image)
+
+    @compiled
+    def keep_negative(self, level: Floats, scale: Floats, z: Floats) -> None:
+        """Move z a short way, to where next to no weight of `draw`, plus the level, is above 0.
+
+        Each weight that is above 0 is projected back in turn, as in Agmon's relaxation method.
+        That moves a draw most in the directions that are least known.
+        """
+        excess, length = self.mean, self.variance
+        for _ in range(MOST_SWEEPS):
+            moved = False
+            for i in range(self.n_features):
+                dot(excess, self.root[i], z)
+                each(excess, _excess, self.theta[i], scale, excess, level)
+                if all_within(excess, 0.0, 0.0):
+                    continue
+                moved = True
+                dot(length, self.root[i], self.root[i])
+                each(excess, _step_back, excess, scale, length)
+                for j in range(z.shape[0]):
+                    for lane in range(z.shape[1]):
+                        z[j, lane] -= excess[lane] * self.root[i, j, lane]
+            if not moved:
+                break
 
     @outlined
     def find_news(self) -> None:
@@ -193,6 +226,10 @@ class DiagonalRidge(Kernel):
         each(out, _drawn, self.theta, self.diagonal, scale, z)
 
     @compiled
+    def load(self, out: Floats, x: Floats) -> None:
+        each(out, _drawn, 0.0, self.diagonal, 1.0, x)
+
+    @compiled
     def absorb(self, rewards: Floats) -> None:
         each(self.diagonal, _narrowed, self.diagonal, self.x)
         each(self.theta, _moved, self.theta, self.diagonal, self.x, rewards)
@@ -203,6 +240,16 @@ class DiagonalRidge(Kernel):
 
     def variances(self) -> Floats:
         return self.diagonal
+
+
+@compiled
+def _excess(theta: float, scale: float, noise: float, level: float) -> float:
+    return larger(theta + scale * noise + level, 0.0)
+
+
+@compiled
+def _step_back(excess: float, scale: float, length: float) -> float:
+    return OVERSHOOT * excess / (scale * length) if scale * length > 0 else 0.0
 
 
 @compiled

@@ -1,6 +1,7 @@
 """A driver for linear Thompson sampling by least squares, which also plays any decision set."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ts_gym.engine import Call, compiled, nothing
 from ts_gym.numerics.ridge import DiagonalRidge, Ridge
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import atomic
-from ts_gym.rules.decision_fit import DecisionFit
+from ts_gym.rules.decision_fit import DecisionFit, Prior
 from ts_gym.rules.fits import Fit
 from ts_gym.rules.leader import Leader
 from ts_gym.rules.likelihoods import Squares
@@ -21,8 +22,8 @@ from ts_gym.rules.rule import Unsuitable
 
 MOST_COORDINATES = 2000  # a round takes some n^2 steps, and learning takes more than n rounds
 # The default lambda, for decisions of length 1. What no decision reveals keeps its prior noise,
-# which an exact oracle ignores. One that clips does not, so there the noise must be small.
-VAGUE, FIRM = 1e-4, 0.5
+# which an exact oracle ignores. One that clips does not, so there the noise must be smaller.
+VAGUE, FIRM = 1e-4, 0.05
 
 
 class RidgeSampler(LinearSampler):
@@ -96,7 +97,8 @@ class RidgeSampler(LinearSampler):
         squares, leader = Squares(self.guess, 0.0, lanes), Leader(decisions, self.turn, keys)
         self.noises = squares.noise
         self.follow, self.follow_available = leader.follow, Call(leader.follow_available)
-        return DecisionFit(self.turn, decisions, ridge, squares, leader, self.intercept)
+        prior = Prior(self.regularization, self.intercept, self.adapts, self._length())
+        return DecisionFit(self.turn, decisions, ridge, squares, leader, prior)
 
     @compiled
     def choose(self, t: int) -> None:
@@ -123,26 +125,27 @@ class RidgeSampler(LinearSampler):
         means, evaluate = decisions.payoffs(fit.estimate())
         evaluate()
         loadings = fit.loadings()
-        variances = fit.ridge.variances() if loadings is None else (loadings**2).sum(1)
+        variances = fit.theta_variances() if loadings is None else (loadings**2).sum(1)
         return means, self._current_widths() * np.sqrt(variances)
 
     def _current_widths(self) -> Floats:
         Call(self.set_widths)(self.rounds_seen)
         return self.widths
 
-    def _theta(self) -> tuple[Floats, Ridge | DiagonalRidge]:
-        """Its estimate, and the regression that has V^-1."""
+    def _theta(self) -> tuple[Floats, Callable[[], Floats], Callable[[], Floats]]:
+        """Its estimate, and what gives its variances and its covariance, over v^2."""
         if self.problem.n_context:
             raise ValueError("on a context each arm has its own theta: use posterior(observation)")
         if isinstance(self.fit, DecisionFit):
-            return self.fit.estimate(), self.fit.ridge
-        return self.ridge.theta[: self.problem.n_features], self.ridge
+            return self.fit.estimate(), self.fit.theta_variances, self.fit.covariance
+        ridge = self.ridge
+        return ridge.theta[: self.problem.n_features], ridge.variances, ridge.covariance
 
     @atomic
     def covariance(self) -> Floats:
         """On arms with features, or on decisions, the posterior covariance of theta."""
-        _, ridge = self._theta()
-        return self.per_copy(self._current_widths() ** 2 * ridge.covariance())
+        *_, covariance = self._theta()
+        return self.per_copy(self._current_widths() ** 2 * covariance())
 
     @atomic
     def posterior(self, observation: Any = None) -> Any:
@@ -151,6 +154,6 @@ class RidgeSampler(LinearSampler):
 
         if self.problem.n_context:
             return super().posterior(observation)
-        means, ridge = self._theta()
-        variances = self._current_widths() ** 2 * ridge.variances()
-        return norm(self.per_copy(means), self.per_copy(np.sqrt(variances)))
+        means, variances, _ = self._theta()
+        spreads = np.sqrt(self._current_widths() ** 2 * variances())
+        return norm(self.per_copy(means), self.per_copy(spreads))
