@@ -45,7 +45,12 @@ _AGENTS: dict[str, str | Factory] = {
     "uniform": "ts_gym_agents:Uniform",
 }
 BUILT_IN = tuple(_AGENTS)
-TRAINED = {name: f"ts_gym.rl:{name.upper()}Agent" for name in ("ppo", "a2c", "dqn")}
+TRAINED = {
+    "ppo": "ts_gym.rl:PPOAgent",
+    "a2c": "ts_gym.rl:A2CAgent",
+    "dqn": "ts_gym.rl:DQNAgent",
+    "recurrent-ppo": "ts_gym.rl:RecurrentPPOAgent",
+}
 """Agents that need the extra `rl`, and are imported only when asked for by name."""
 
 

@@ -7,7 +7,7 @@ from ts_gym.blends.auto import AGENTS, Auto
 from ts_gym.blends.mixers import Gradient, Mixer
 from ts_gym.blends.row import Row
 from ts_gym.common import checks
-from ts_gym.common.learners import GivesChances, Learner
+from ts_gym.common.learners import GivesChances, Learner, NeedsEnvironment
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.problem import Problem
 from ts_gym.rules.agent import Agent
@@ -26,9 +26,9 @@ def can_blend(learner: Any) -> bool:
     kind = type(learner) if _is_built(learner) else registry.resolve(learner)[0]
     if not isinstance(kind, type):  # a factory shows what it makes only when it is called
         return True
-    return issubclass(kind, GivesChances) and (
-        not issubclass(kind, Agent) or kind.needs is Feedback.FULL
-    )
+    if not issubclass(kind, GivesChances) or issubclass(kind, NeedsEnvironment):
+        return False
+    return not issubclass(kind, Agent) or kind.needs is Feedback.FULL
 
 
 def _is_built(learner: Any) -> bool:

@@ -30,6 +30,17 @@ class Trained(Protocol):
     """How it was trained."""
 
 
+class NeedsEnvironment:
+    """An agent that reads observations, so that a table of rewards alone cannot drive it."""
+
+    def law_on_totals(self) -> Callable[[Any, Any], Any] | None:
+        """Its chances as a function of the round and the totals, if they depend on no more.
+
+        Unlike a rule's `exact_law`, they may change when all totals rise alike.
+        """
+        return None
+
+
 class TakesArrivals:
     """An agent whose `update` is called once a step, however many outcomes that step brings."""
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ts_gym import registry
-from ts_gym.common.learners import GivesChances
+from ts_gym.common.learners import GivesChances, NeedsEnvironment
 from ts_gym.data.answer import Answer
 from ts_gym.data.plots import POINTS, time_of
 from ts_gym.experiments.comparison import compare
@@ -75,6 +75,8 @@ def _has_chances(agent: Any, env: Any) -> bool:
     """Whether it learns chances from the table alone, and not from its own draws."""
     factory, _ = registry.resolve(agent)
     if not isinstance(factory, GivesChances) or env.problem.feedback is not Feedback.FULL:
+        return False
+    if isinstance(factory, type) and issubclass(factory, NeedsEnvironment):
         return False
     is_a_rule = isinstance(factory, type) and issubclass(factory, Agent)
     return not is_a_rule or factory.needs is Feedback.FULL

@@ -57,13 +57,13 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):
             problem = replace(problem, labels=self.names, feature_labels=self.feature_names)
         self.problem, self.setting = problem, setting
         checks.one_of("observation", observation, ("summary", "feedback"))
-        self._observer = observer_for(problem, observation)
+        self.observer = observer_for(problem, observation)
         if render_mode is not None:
             self.render_mode = checks.one_of("render_mode", render_mode, ["rgb_array"])
         self.action_space = problem.action_space()
         limit, dtype = self.observed_numbers()
         self._dtype = dtype
-        size, limit = self._observer.size(problem), float(dtype(limit))
+        size, limit = self.observer.size(problem), float(dtype(limit))
         self.observation_space = gym.spaces.Box(-limit, limit, (size,), dtype)
         self._episode: Episode | None = None
         self.check_room(1)
@@ -81,7 +81,7 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):
     @property
     def memory(self) -> int:
         """About how many numbers one copy keeps."""
-        return self.problem.most_awaited * (self._observer.size(self.problem) + 8)
+        return self.problem.most_awaited * (self.observer.size(self.problem) + 8)
 
     def check_room(self, copies: int) -> None:
         what = "copies x the numbers that each keeps, for its delay, its laws or its rows,"
@@ -99,7 +99,7 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):
         return self.build_game(KeyChain(seeds, Role.ENVIRONMENT))
 
     def new_observer(self, game: Game) -> Observer:
-        return self._observer(self.problem, game.turn, self._dtype)
+        return self.observer(self.problem, game.turn, self._dtype)
 
     def new_episode(
         self, seeds: Seeds, copies: int | None, options: dict[str, Any] | None

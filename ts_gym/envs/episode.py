@@ -30,7 +30,7 @@ class Episode(Kernel):
     def __init__(
         self, problem: Problem, game: Game, observer: Observer, copies: int | None, fallible: bool
     ) -> None:
-        self._problem, self._game, self._observer = problem, game, observer
+        self._problem, self._game, self.observer = problem, game, observer
         self._copies, self._fallible = copies, fallible
         self._masked = problem.masked
         self._actions, self._horizon = Actions(problem, game.turn, copies), problem.horizon
@@ -73,7 +73,7 @@ class LateEpisode(Episode):
 
     def play(self, action: Any) -> bool:
         t, turn, problem = self.t, self._game.turn, self._problem
-        observation = self._per_copy(self._observer.observations)
+        observation = self._per_copy(self.observer.observations)
         ended = super().play(action)
         action = int(action) if self._actions.single_arm else np.array(action)
         reward = turn.rewards.copy() if self._copies else turn.rewards.item()

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.engine import Kernel, compiled, flat, larger, smaller
-from ts_gym.numerics.lanes import largest
+from ts_gym.numerics.lanes import copy, largest
 from ts_gym.numerics.ridge import Ridge
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.problem import Problem
@@ -128,6 +129,16 @@ class Totals(Observer):
             for lane in range(self.sums.shape[1]):
                 self.values[0, k, lane] = self.sums[k, lane] * per_round
                 self.values[1, k, lane] = (self.sums[k, lane] - self.tops[lane]) * per_root
+
+    @compiled
+    def show_each(self, rounds: Ints, totals: Floats, out: NDArray[Any]) -> None:
+        """With one lane: a row of `out` for each column of totals, after its number of rounds."""
+        for column in range(len(rounds)):
+            t = self.seen[0] = rounds[column]
+            for k in range(len(totals)):
+                self.sums[k, 0] = (totals[k, column] - t * self.centre) * self.scale
+            self.show(t)
+            copy(out[column], self.observations)
 
 
 class Estimates(Observer):

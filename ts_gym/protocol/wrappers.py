@@ -1,4 +1,4 @@
-"""Whether the features or the context in an observation are still the environment's own."""
+"""Whether what an observation holds is still the environment's own."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,9 +24,7 @@ def must_watch_features(env: Any, agent: object) -> bool:
     """
     *wrappers, base = _layers(env)
     for wrapper in wrappers:
-        reshapes = wrapper.observation_space != wrapper.env.observation_space
-        rewrites = reshapes or isinstance(wrapper, _REWRITING)
-        if rewrites and not isinstance(wrapper, _KEEPING_THE_START):
+        if _rewrites_observations(wrapper) and not isinstance(wrapper, _KEEPING_THE_START):
             raise ValueError(
                 f"{type(agent).__name__} reads features from the observation, which "
                 f"{type(wrapper).__name__} changes: remove that wrapper or, if it leaves the "
@@ -34,6 +32,22 @@ def must_watch_features(env: Any, agent: object) -> bool:
             )
     ours = isinstance(getattr(getattr(base, "single", base), "setting", None), Setting)
     return ours and bool(wrappers)
+
+
+def keeps_spaces(env: Any) -> bool:
+    """Whether no wrapper says that it changes the observations or the actions."""
+    *wrappers, _ = _layers(env)
+    return not any(
+        _rewrites_observations(wrapper)
+        or isinstance(wrapper, gym.ActionWrapper | gym.vector.VectorActionWrapper)
+        or wrapper.action_space != wrapper.env.action_space
+        for wrapper in wrappers
+    )
+
+
+def _rewrites_observations(wrapper: Any) -> bool:
+    reshapes = wrapper.observation_space != wrapper.env.observation_space
+    return bool(reshapes or isinstance(wrapper, _REWRITING))
 
 
 def _layers(env: Any) -> Iterator[Any]:

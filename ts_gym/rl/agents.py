@@ -1,4 +1,4 @@
-"""`ppo`, `a2c` and `dqn` as agents."""
+"""`ppo`, `a2c`, `dqn` and `recurrent-ppo` as agents."""
 
 import os
 from functools import partial
@@ -8,9 +8,9 @@ import gymnasium as gym
 import numpy as np
 
 from ts_gym.common import checks, notation
-from ts_gym.common.arrays import Ints
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.common.files import replacing
-from ts_gym.common.learners import TakesArrivals
+from ts_gym.common.learners import NeedsEnvironment, TakesArrivals
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
 from ts_gym.experiments.display import Display
 from ts_gym.experiments.players.loop import LoopPlayer
@@ -18,9 +18,11 @@ from ts_gym.experiments.players.pairing import make_env
 from ts_gym.experiments.players.player import BringsPlayer, Measures, Player, Tick
 from ts_gym.protocol.problem import Problem
 from ts_gym.rl import settings
+from ts_gym.rl.network import check_fit
 from ts_gym.rl.online import OnlineLearner
-from ts_gym.rl.policy_agent import PolicyAgent, check_spaces
-from ts_gym.rl.training import check_request, is_reactive, train
+from ts_gym.rl.policy_agent import PolicyAgent
+from ts_gym.rl.training import check_request, is_reactive, task_of, train
+from ts_gym.rules.rule import Law
 
 
 class Plan:
@@ -49,6 +51,11 @@ class Plan:
         if protocol is None:
             protocol = "online" if fixed and train_env is None else "pretrained"
         self.online = checks.one_of("protocol", protocol, ("pretrained", "online")) == "online"
+        if self.online and algorithm == settings.RECURRENT:
+            raise ValueError(
+                f"{algorithm} learns across episodes, so it cannot play online, the default on "
+                "one fixed instance: give a train_env= whose problem is drawn again at each reset"
+            )
         if self.online and (steps, train_env, train_seed, save, deterministic) != (None,) * 5:
             raise ValueError(
                 "steps, train_env, train_seed, deterministic and save are for "
@@ -56,9 +63,10 @@ class Plan:
                 "only the episode's own rounds"
             )
         self.train_env = tested if train_env is None else make_env(train_env)
-        check_spaces(
-            tested, self.train_env.observation_space, self.train_env.action_space, "train_env"
-        )
+        task = task_of(algorithm, self.train_env, hyperparameters)
+        if not self.online:
+            check_request(algorithm, self.train_env, steps, train_seed or 0, hyperparameters)
+            check_fit(tested, self.train_env, task.layout, "train_env")
         if save is not None and not os.path.isdir(os.path.dirname(os.path.abspath(save))):
             raise ValueError(
                 f"cannot save the model as {os.fspath(save)!r}: there is no such folder"
@@ -68,14 +76,15 @@ class Plan:
         self.algorithm = algorithm
         self.hyperparameters = hyperparameters
         self.deterministic = deterministic
-        self.steps, self.train_seed = steps or settings.STEPS[algorithm], train_seed or 0
+        self.steps, self.train_seed = steps or settings.steps(algorithm, task), train_seed or 0
         self.path, self.progress = save, progress
         same = _same_problem(tested, self.train_env)
         self.where = " elsewhere" if not same else " on the test problem" if fixed else ""
         given = {} if self.online else {"steps": int(self.steps), "train_seed": self.train_seed}
         plain = {k: v for k, v in hyperparameters.items() if isinstance(v, int | float | str)}
         self.description = notation.spell(
-            algorithm.upper(), {"protocol": protocol, **given, **plain}
+            settings.ALGORITHMS[algorithm].partition(":")[2],
+            {"protocol": protocol, **given, **plain},
         )
 
     def pretrain(self, display: Display | None = None) -> Any:
@@ -107,7 +116,7 @@ def _same_problem(first: gym.Env[Any, Any], second: gym.Env[Any, Any]) -> bool:
     return all(np.array_equal(ours.get(key, ()), theirs.get(key, ())) for key in ours | theirs)
 
 
-class TrainedAgent(TakesArrivals, BringsPlayer):
+class TrainedAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
     """An agent trained by Stable-Baselines3. Its SB3 model is `model`.
 
     Args:
@@ -119,7 +128,8 @@ class TrainedAgent(TakesArrivals, BringsPlayer):
         deterministic: Whether the pretrained policy plays its likeliest action. By default it
             does where there is nothing to explore and no one watching, and DQN always does.
         save: Where to write the pretrained model, for SB3's `load`.
-        hyperparameters: For SB3's constructor, in place of our tuned ones.
+        hyperparameters: For SB3's constructor, in place of our tuned ones. `policy="MlpPolicy"`
+            gives SB3's plain network, in place of one that all arms share.
     """
 
     algorithm: ClassVar[str]
@@ -146,6 +156,21 @@ class TrainedAgent(TakesArrivals, BringsPlayer):
         action = self._inner.act(observation)
         self._acts += 1
         return action
+
+    def probabilities(self, observation: Any = None) -> Floats:
+        """The chance of each arm next round, as `PolicyAgent` gives it."""
+        return self._pretrained().probabilities(observation)
+
+    def law_on_totals(self) -> Law | None:
+        return self._pretrained().law_on_totals()
+
+    def _pretrained(self) -> PolicyAgent:
+        if isinstance(self._inner, OnlineLearner):
+            raise ValueError(
+                "the chances of an online network depend on its own draws. It plays online on one "
+                "fixed instance, such as a table, unless you give it a train_env="
+            )
+        return self._inner
 
     def update(self, action: Any, reward: Any, feedback: Any = None) -> None:
         self._inner.update(action, reward, feedback)
@@ -191,6 +216,12 @@ class DQNAgent(TrainedAgent):
     """A deep Q-network, by Stable-Baselines3. It needs a finite list of decisions."""
 
     algorithm = "dqn"
+
+
+class RecurrentPPOAgent(TrainedAgent):
+    """PPO with an LSTM, by sb3-contrib. On `observation="feedback"` it is Duan et al.'s RL^2."""
+
+    algorithm = settings.RECURRENT
 
 
 class _PretrainedPlayer(Player):

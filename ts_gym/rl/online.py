@@ -14,7 +14,7 @@ from ts_gym.rl import settings
 from ts_gym.rl.isolation import seeded
 from ts_gym.rl.policy_agent import PolicyAgent
 from ts_gym.rl.spaces import CountedFromZero
-from ts_gym.rl.training import Spaces, build, declared_problem, reward_scaling
+from ts_gym.rl.training import Spaces, build, declared_problem, reward_scaling, task_of
 
 
 class OnlineLearner:
@@ -31,8 +31,8 @@ class OnlineLearner:
         self.spaces = Spaces(env)
         self.horizon = horizon_of(env)
         self.centre, self.unit = reward_scaling(declared_problem(env))
-        room = {"buffer_size": min(self.horizon, 10**6)} if algorithm == "dqn" else {}
-        self.hyperparameters = {**settings.online(algorithm), **room, **hyperparameters}
+        task = task_of(algorithm, env, hyperparameters)._replace(horizon=self.horizon)
+        self.hyperparameters = settings.online(algorithm, task, hyperparameters)
         self._seeds: Any = None
         self.reset(seed)
 
@@ -44,21 +44,21 @@ class OnlineLearner:
             self.model = build(self.algorithm, CountedFromZero(self.spaces), self.hyperparameters)
         self.model.set_logger(Logger(None, []))
         self.model.exploration_rate = 1.0
-        self._policy = _Recording(self.spaces, self.model, seed=self._seeds)
+        self.policy = _Recording(self.spaces, self.model, seed=self._seeds)
         self._reward: float | None = None
 
     def act(self, observation: Any = None) -> Any:
         if self._reward is not None and observation is not None:
-            self._learn(self._policy.admit(observation))
-        return self._policy.act(observation)
+            self._learn(self.policy.admit(observation))
+        return self.policy.act(observation)
 
     def update(self, action: Any, reward: Any, feedback: Any = None) -> None:
-        if self._policy.latest is None or self._reward is not None:
+        if self.policy.latest is None or self._reward is not None:
             raise RuntimeError("an online network learns only from its latest act(), once")
         self._reward = (checks.number("reward", reward) - self.centre) / self.unit
 
     def _learn(self, following: Any) -> None:
-        model, (observation, action) = self.model, self._policy.latest
+        model, (observation, action) = self.model, self.policy.latest
         rewards, going, self._reward = np.array([self._reward]), np.zeros(1), None
         model.num_timesteps += 1
         model._update_current_progress_remaining(model.num_timesteps, self.horizon)
@@ -82,6 +82,7 @@ class OnlineLearner:
     def _appraise(self, following: Any) -> None:
         """Fill in the rollout's values and chances in one pass, as the network is unchanged."""
         policy, buffer = self.model.policy, self.model.rollout_buffer
+        policy.set_training_mode(False)
         actions = torch.as_tensor(buffer.actions[:, 0])
         if isinstance(self.spaces.action_space, gym.spaces.Discrete):
             actions = actions.long().flatten()

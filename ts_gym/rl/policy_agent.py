@@ -1,17 +1,17 @@
 """A trained Stable-Baselines3 model behind `act` and `update`."""
 
-import inspect
 from functools import partial
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
-import torch
-from stable_baselines3 import DQN
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.distributions import CategoricalDistribution, DiagGaussianDistribution
+from stable_baselines3.common.distributions import DiagGaussianDistribution
 
-from ts_gym.common.learners import TakesArrivals
+from ts_gym.common.arrays import Floats
+from ts_gym.common.learners import NeedsEnvironment, TakesArrivals
+from ts_gym.envs import OnlineEnv
+from ts_gym.envs.observations import Totals
 from ts_gym.experiments.players.batched import BatchedPlayer
 from ts_gym.experiments.players.loop import LoopPlayer
 from ts_gym.experiments.players.pairing import plain_env
@@ -20,22 +20,18 @@ from ts_gym.numerics.random import normals, uniforms
 from ts_gym.numerics.seeds import KeyChain, Role, Seeds, lane_seeds
 from ts_gym.protocol.problem import Problem
 from ts_gym.rl.isolation import seeded
-from ts_gym.rl.spaces import from_network, from_zero, single_spaces, start_of, to_network
-from ts_gym.rules.rule import Unsuitable
+from ts_gym.rl.network import Network
+from ts_gym.rl.recap import Recap, observations_of_totals, recappable
+from ts_gym.rl.spaces import from_network, single_spaces, to_network
+from ts_gym.rules.rule import Law
 
 
-@runtime_checkable
-class _Recurrent(Protocol):
-    """A policy of sb3-contrib's, which need not be installed."""
-
-    lstm_hidden_state_shape: tuple[int, int, int]
-
-
-class PolicyAgent(TakesArrivals, BringsPlayer):
+class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
     """Plays a model's policy, and learns nothing more. A recurrent policy keeps its state.
 
     Args:
-        env: An environment or a vector environment with the model's spaces.
+        env: An environment or a vector environment with the model's spaces. A network that all
+            arms share can also play another number of them.
         model: Any SB3 model.
         deterministic: Play the likeliest action instead of sampling.
         seed: For the sampling, one for each copy. An integer s means s + i for copy i.
@@ -46,26 +42,24 @@ class PolicyAgent(TakesArrivals, BringsPlayer):
     ) -> None:
         if not isinstance(model, BaseAlgorithm):
             raise TypeError(f"model must be a Stable-Baselines3 model, not {model!r:.80}")
-        check_spaces(env, model.observation_space, model.action_space, "the model")
-        for space in (model.observation_space, model.action_space):
-            if model.num_timesteps and np.any(start_of(space)):
-                raise ValueError(
-                    f"the model was trained on {space}, which Stable-Baselines3 took to start at "
-                    "0: train it with ts_gym.rl.train, or on spaces that do start at 0"
-                )
+        self._network = Network(env, model)
         self._observation_space, self._action_space = single_spaces(env)
-        self.model: Any = model
-        self._masks = _where_masks_are(env, model)
         self.deterministic, self.horizon = bool(deterministic), Problem.horizon_of(env)
         self.copies = env.num_envs if isinstance(env, gym.vector.VectorEnv) else None
         self.protocol = f"pretrained, {model.num_timesteps:,} steps"
+        self._recapped = None if self.copies else recappable(env)
         self._seeds: Seeds | None = None
         self.reset(seed)
+
+    @property
+    def model(self) -> Any:
+        return self._network.model
 
     def reset(self, seed: Any = None) -> None:
         """Start a new episode. The policy stays as it is."""
         self._seeds = lane_seeds(seed, self.copies or 1, self._seeds)
         self._keys, self._memory, self._acts = KeyChain(self._seeds, Role.AGENT), None, 0
+        self._recap = None if self._recapped is None else Recap(self._recapped)
 
     def act(self, observation: Any = None) -> Any:
         if self._acts == self.horizon:
@@ -84,67 +78,63 @@ class PolicyAgent(TakesArrivals, BringsPlayer):
     def admit(self, observation: Any) -> Any:
         """The observation, checked, as the batch that the network takes."""
         if observation is None:
-            raise ValueError("a policy needs the observation: pass it to act()")
+            raise ValueError("a policy needs the observation: pass it in")
         batch = np.asarray(observation) if self.copies else np.asarray(observation)[None]
-        if batch.shape != (len(self._keys), *self.model.observation_space.shape):
+        if batch.shape != (len(self._keys), *(self._observation_space.shape or ())):
             raise ValueError(f"the observation has the wrong shape, {np.shape(observation)}")
         if not np.isfinite(batch).all():
             raise ValueError("the observation must be finite")
         return to_network(self._observation_space, batch)
 
     def update(self, action: Any, reward: Any, feedback: Any = None) -> None:
-        """The next observation tells the policy all that it uses."""
+        """The next observation tells the policy all that it uses, so nothing here is required."""
+        if self._recap is not None:
+            try:
+                self._recap.update(action, reward, feedback)
+            except (TypeError, ValueError):  # so `probabilities` will ask for the observation
+                self._recap = None
+
+    def probabilities(self, observation: Any = None) -> Floats:
+        """The chance of each arm next round.
+
+        A single agent on arms or experts can do without the observation, if it has had every
+        update and there is no context, mask or delay.
+        """
+        if not self._network.has_chances:
+            raise ValueError(f"{self!r} has no probabilities on {self._action_space}")
+        if observation is None and self._recap is not None:
+            observation = self._recap.observation()
+        batch = self.admit(observation)
+        chances, _ = self._network.chances(batch, self._memory, self.deterministic)
+        return chances if self.copies else chances[0]
+
+    def law_on_totals(self) -> Law | None:
+        env, network = self._recapped, self._network
+        if env is None or env.observer is not Totals or network.is_recurrent:
+            return None
+        return partial(self._chances_of_totals, env) if network.has_chances else None
+
+    def _chances_of_totals(self, env: OnlineEnv, rounds: Any, totals: Floats) -> Floats:
+        observations = observations_of_totals(env, rounds, totals)
+        return self._network.chances(observations, None, self.deterministic)[0].T
 
     def _choose(self, batch: Any) -> Any:
         """Unclipped actions. Each copy samples from its own stream, whatever the batch."""
         model, keys = self.model, self._keys.take()
-        if self._masks is not None:
-            return self._choose_available(batch, keys)
-        if self.deterministic or isinstance(model, DQN):
+        if self._network.has_chances:
+            chances, self._memory = self._network.chances(batch, self._memory, self.deterministic)
+            running = chances.cumsum(1)
+            return (running[:, :-1] <= uniforms(keys, 1).T * running[:, -1:]).sum(1)
+        if self.deterministic:
             actions, self._memory = model.predict(batch, self._memory, deterministic=True)
-            if self.deterministic:
-                return actions
-            explore, arm = uniforms(keys, 2)
-            random = (arm * model.action_space.n).astype(np.int64)
-            return np.where(explore < model.exploration_rate, random, actions)
-        kind = type(getattr(model.policy, "action_dist", None))
-        if kind not in (CategoricalDistribution, DiagGaussianDistribution):
+        elif type(getattr(model.policy, "action_dist", None)) is DiagGaussianDistribution:
+            law, self._memory = self._network.distribution(batch, self._memory)
+            noise = normals(keys, law.mean.shape[1]).T
+            actions = law.mean.cpu().numpy() + law.stddev.cpu().numpy() * noise
+        else:
             with seeded(int(keys[0])):
                 actions, self._memory = model.predict(batch, self._memory, deterministic=False)
-            return actions
-        law = self._distribution(batch)
-        if kind is DiagGaussianDistribution:
-            return (
-                law.mean.cpu().numpy()
-                + law.stddev.cpu().numpy() * normals(keys, law.mean.shape[1]).T
-            )
-        return _sample(law.probs.cpu().numpy(), keys)
-
-    def _choose_available(self, batch: Any, keys: Any) -> Any:
-        shown = batch[:, self._masks]
-        if not (np.isin(shown, (0, 1)).all() and shown.any(1).all()):
-            raise ValueError("the observation does not hold the mask: has a wrapper changed it?")
-        logits = self._distribution(batch).logits.cpu().numpy()
-        logits = np.where(shown == 1, logits, -np.inf)
-        if self.deterministic:
-            return logits.argmax(1)
-        return _sample(np.exp(logits - logits.max(1, keepdims=True)), keys)
-
-    @torch.no_grad()
-    def _distribution(self, batch: Any) -> Any:
-        policy = self.model.policy
-        if policy.training:
-            policy.set_training_mode(False)
-        observations, _ = policy.obs_to_tensor(batch)
-        if not isinstance(self.model.policy, _Recurrent):
-            return policy.get_distribution(observations).distribution
-        layers, _, width = policy.lstm_hidden_state_shape
-        blank = torch.zeros((layers, len(batch), width), device=policy.device)
-        starts = torch.zeros(len(batch), device=policy.device)
-        law, self._memory = policy.get_distribution(
-            observations, self._memory or (blank, blank), starts
-        )
-        return law.distribution
+        return actions
 
     def __repr__(self) -> str:
         return f"PolicyAgent({type(self.model).__name__}, deterministic={self.deterministic})"
@@ -157,42 +147,3 @@ class PolicyAgent(TakesArrivals, BringsPlayer):
         if plain is None or cls is not PolicyAgent:
             return LoopPlayer(env, factory, example, False)
         return BatchedPlayer(plain, factory, repr(example), example.protocol)
-
-
-def _sample(weights: Any, keys: Any) -> Any:
-    running = weights.cumsum(1, dtype=np.float64)
-    return (running[:, :-1] < uniforms(keys, 1).T * running[:, -1:]).sum(1)
-
-
-def _where_masks_are(env: Any, model: Any) -> slice | None:
-    """The part of the observation that says which arms are available, if they come and go."""
-    listed = isinstance(single_spaces(env)[1], gym.spaces.Discrete)
-    if not listed or not (problem := Problem.of(env)).masked:
-        return None
-    if "action_masks" not in inspect.signature(model.predict).parameters:
-        raise Unsuitable(
-            f"{type(model).__name__} cannot keep to the available arms: use MaskablePPO"
-        )
-    return problem.mask_in_observation
-
-
-def check_spaces(env: Any, observations: Any, actions: Any, owner: str) -> None:
-    if not isinstance(env, gym.Env | gym.vector.VectorEnv):
-        raise TypeError(f"a policy needs an environment, for its observations, not {env!r:.80}")
-    own_observations, own_actions = single_spaces(env)
-    if (
-        observations.shape is None
-        or _input_form(own_observations) != _input_form(observations)
-        or from_zero(own_actions) != from_zero(actions)
-    ):
-        raise ValueError(
-            f"{owner} has observations {_input_form(observations)} and actions {actions}, "
-            f"but the environment has {_input_form(own_observations)} and {own_actions}"
-        )
-
-
-def _input_form(space: gym.Space[Any]) -> Any:
-    """What a network's first layer depends on."""
-    if isinstance(space, gym.spaces.Discrete | gym.spaces.MultiDiscrete):
-        return from_zero(space)
-    return f"of shape {space.shape}"

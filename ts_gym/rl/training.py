@@ -18,6 +18,7 @@ from ts_gym.protocol.problem import Problem
 from ts_gym.rl import settings
 from ts_gym.rl.adapter import VecEnvAdapter
 from ts_gym.rl.isolation import seeded
+from ts_gym.rl.layout import layout_of
 from ts_gym.rl.spaces import CountedFromZero
 from ts_gym.rules.rule import Unsuitable
 
@@ -33,48 +34,54 @@ def train(
     progress: bool | Display | None = None,
     **hyperparameters: Any,
 ) -> Any:
-    """Train "ppo", "a2c" or "dqn" on many episodes of an environment, and return the SB3 model.
+    """Train "ppo", "a2c", "dqn" or "recurrent-ppo" on many episodes, and return the SB3 model.
 
     The model keeps its training episodes, so it can `learn` again.
 
     Args:
-        steps: The budget, rounded up to a whole rollout: 1,000,000 by default, half for DQN.
+        steps: The budget, rounded up to a whole rollout: by default from 300,000 to 2,600,000.
         seed: For the network and the training episodes.
         progress: As for `compare`.
         hyperparameters: For SB3's constructor, in place of our tuned ones.
     """
     env = make_env(env)
     check_request(algorithm, env, steps, seed, hyperparameters)
-    steps = int(steps or settings.STEPS[algorithm])
-    copies, plain = min(settings.COPIES[algorithm], 1 + steps // 1000), plain_env(env)
+    task = task_of(algorithm, env, hyperparameters)
+    steps = int(steps or settings.steps(algorithm, task))
+    copies, plain = settings.copies(algorithm, steps), plain_env(env)
     if plain is not None:
         episodes: VecEnv = VecEnvAdapter(OnlineVectorEnv(plain, copies), infos=False)
     else:
         episodes = DummyVecEnv([lambda: CountedFromZero(private_copy(env))] * copies)
-    problem = declared_problem(env)
-    chosen = settings.pretraining(algorithm, problem, is_reactive(env))
-    if algorithm == "ppo":  # whole minibatches
-        rollout = copies * hyperparameters.get("n_steps", chosen["n_steps"])
-        chosen["batch_size"] = rollout // 8 if rollout % 8 == 0 and copies > 32 else rollout
+    chosen = settings.pretraining(algorithm, task, copies, hyperparameters)
     display = progress if isinstance(progress, Display) else Display(progress)
     with seeded(seed), display:
-        model = build(algorithm, _Standardised(episodes, problem), {**chosen, **hyperparameters})
+        model = build(algorithm, _Standardised(episodes, declared_problem(env)), chosen)
         episodes.seed(FIRST_TRAINING_SEED + (seed << 20))
         display.stage(f"Training {algorithm}", steps)
         model.learn(steps, callback=_Ticks(display))
     return model
 
 
+def task_of(algorithm: str, env: gym.Env[Any, Any], given: dict[str, Any]) -> settings.Task:
+    """The network is shared where it can be, unless the user has said anything about it."""
+    may_share = algorithm != settings.RECURRENT and not given.keys() & {"policy", "policy_kwargs"}
+    layout = layout_of(env) if may_share else None
+    return settings.Task(Problem.horizon_of(env) or 1000, is_reactive(env), layout)
+
+
 def check_request(
     algorithm: str, env: gym.Env[Any, Any], steps: Any, seed: Any, given: dict[str, Any]
 ) -> None:
-    cls = settings.ALGORITHMS[checks.one_of("algorithm", algorithm, settings.ALGORITHMS)]
+    cls = settings.class_of(checks.one_of("algorithm", algorithm, settings.ALGORITHMS))
     if algorithm == "dqn" and not isinstance(env.action_space, gym.spaces.Discrete):
         raise ValueError("dqn needs a finite list of decisions. Agents that fit: ppo, a2c")
-    if (problem := declared_problem(env)) and problem.masked:
+    problem, task = declared_problem(env), task_of(algorithm, env, given)
+    if problem and problem.masked and (task.layout is None or algorithm == "dqn"):
         raise Unsuitable(
-            f"{algorithm} cannot keep to the available arms: train sb3-contrib's MaskablePPO, "
-            "and play it with ts_gym.rl.PolicyAgent"
+            f"{algorithm} cannot keep to the available arms here: ppo and a2c can, on their "
+            "default network and with no wrapper that changes the observation. Or train "
+            "sb3-contrib's MaskablePPO, and play it with ts_gym.rl.PolicyAgent"
         )
     if steps is not None:
         checks.whole("steps", steps, 1, 10**11)
@@ -85,7 +92,8 @@ def check_request(
     if given:  # SB3 checks its settings with assertions, and only as it builds a model
         try:
             with seeded(0), warnings.catch_warnings(action="ignore"):
-                build(algorithm, DummyVecEnv([lambda: CountedFromZero(Spaces(env))] * 2), given)
+                spaces = DummyVecEnv([lambda: CountedFromZero(Spaces(env))] * 2)
+                build(algorithm, spaces, settings.pretraining(algorithm, task, 2, given))
         except (AssertionError, TypeError, ValueError) as error:
             raise ValueError(f"Stable-Baselines3 refuses {given}: {error!r}") from None
 
@@ -98,8 +106,7 @@ class Spaces(gym.Env[Any, Any]):
 
 
 def build(algorithm: str, env: Any, hyperparameters: dict[str, Any]) -> Any:
-    chosen = {"policy": "MlpPolicy", "device": "cpu", **hyperparameters}
-    return settings.ALGORITHMS[algorithm](env=env, **chosen)
+    return settings.class_of(algorithm)(env=env, **hyperparameters)
 
 
 def declared_problem(env: gym.Env[Any, Any]) -> Problem | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ts_gym import registry
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.common.learners import GivesChances
+from ts_gym.common.learners import GivesChances, NeedsEnvironment
 from ts_gym.common.origin import is_ours
 from ts_gym.envs import LinearExpertsEnv
 from ts_gym.protocol.feedback import Feedback
@@ -30,18 +30,28 @@ def expected_regret(
     1.25
     """
     env = LinearExpertsEnv(rewards=rewards, reward_range=reward_range)
-    return regret_on(agent, env, env.adversary.table)
+    table = env.adversary.table
+    return regret_of(
+        probabilities_over(agent, env, table, np.arange(len(table)), exact=True), table
+    )
 
 
-def regret_on(agent: Any, env: LinearExpertsEnv, table: Floats) -> float:
-    chances = probabilities_over(agent, env, table, np.arange(len(table)), exact=True)
+def regret_of(chances: Floats, table: Floats) -> float:
     shortfalls = table - table.max(1, keepdims=True)  # so that a large common level costs no digits
     return float(shortfalls.sum(0).max() - (chances * shortfalls).sum())
 
 
 def exact_law(learner: Any) -> Law | None:
     """What can stand in for playing it, if it has played no round."""
+    if isinstance(learner, NeedsEnvironment):
+        return learner.law_on_totals()
     return learner.exact_law() if isinstance(learner, Agent) and not learner.rounds_seen else None
+
+
+def chances_by_law(law: Law, table: Floats, rounds: Ints) -> Floats:
+    totals = np.zeros((len(table) + 1, table.shape[1]))
+    np.cumsum(table, axis=0, out=totals[1:])
+    return law(rounds, totals[rounds].T).T
 
 
 def probabilities_over(
@@ -63,16 +73,14 @@ def probabilities_over(
             f"{learner!r:.80} has no probabilities(): simulate it with compare instead"
         )
     if law := exact_law(learner):
-        totals = np.zeros((len(table) + 1, table.shape[1]))
-        np.cumsum(table, axis=0, out=totals[1:])
-        return law(rounds, totals[rounds].T).T
+        return chances_by_law(law, table, rounds)
     depends_on_draws = ValueError(
         f"the chances of {learner!r:.80} depend on its own draws, so one pass cannot give "
         "their mean: simulate it with compare instead"
     )
     if isinstance(learner, Agent) and learner.needs is not Feedback.FULL:
         raise depends_on_draws
-    if exact and isinstance(learner, SelfTuningLeader):
+    if isinstance(learner, NeedsEnvironment) or (exact and isinstance(learner, SelfTuningLeader)):
         raise depends_on_draws
     chances = _by_playing(learner, env, table, rounds, tick)
     if not is_ours(type(learner)):  # we can only see that other seeds give the same chances

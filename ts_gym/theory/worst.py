@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,11 @@ import numpy as np
 from ts_gym import registry
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
+from ts_gym.common.learners import NeedsEnvironment
 from ts_gym.envs import LinearExpertsEnv
-from ts_gym.rules.rule import Law
 from ts_gym.theory.bounds import minimax_regret
-from ts_gym.theory.exact import exact_law, regret_on
-
-MAX_INDUCTION_STEPS = 10**9
+from ts_gym.theory.exact import chances_by_law, exact_law, probabilities_over, regret_of
+from ts_gym.theory.induction import on_the_gap, on_totals
 
 
 @dataclass(frozen=True)
@@ -53,12 +51,19 @@ def worst_case(
     env = LinearExpertsEnv(n_experts, horizon=horizon)
     n, horizon, steps = int(n_experts), int(horizon), checks.whole("steps", steps, 1, 1000)
     checks.within_limit("n_experts x horizon", n * horizon, 10**6)
-    learner, regret = registry.make_agent(agent, env, seed=0), partial(regret_on, agent, env)
+    learner = registry.make_agent(agent, env, seed=0)
+    law, rounds = exact_law(learner), np.arange(horizon)
+
+    def regret(table: Floats) -> float:
+        if law:  # and so a network is trained only once
+            return regret_of(chances_by_law(law, table, rounds), table)
+        return regret_of(probabilities_over(agent, env, table, rounds, exact=True), table)
+
     grid = "0s and 1s" if steps == 1 else f"multiples of 1/{steps}"
     floor = minimax_regret(horizon) * (n > 1)
-    if n == 2 and (law := exact_law(learner)):
-        checks.within_limit("(horizon x steps)^2", (horizon * steps) ** 2, MAX_INDUCTION_STEPS)
-        table = _by_induction(law, horizon, steps)
+    if n == 2 and law:
+        induction = on_totals if isinstance(learner, NeedsEnvironment) else on_the_gap
+        table = induction(law, horizon, steps)
         return WorstCase(regret(table), table, True, f"the worst of all sequences of {grid}", floor)
 
     tries = (
@@ -74,28 +79,6 @@ def worst_case(
             worst, table = value, changed
     method = f"the worst found by a search among sequences of {grid}; worse ones may exist"
     return WorstCase(worst, table, False, method, floor)
-
-
-def _by_induction(law: Law, horizon: int, steps: int) -> Floats:
-    """Backward induction on the gap g between totals: regret = max(g_T, 0) - sum of p_t dg_t."""
-    moves = sorted(range(-steps, steps + 1), key=abs, reverse=True)
-    value = np.maximum(np.arange(-horizon * steps, horizon * steps + 1), 0) / steps
-    plan = []
-    for t in reversed(range(horizon)):
-        gaps = np.arange(-t * steps, t * steps + 1) / steps
-        chance = law(t, np.stack([gaps, np.zeros_like(gaps)]))[0]
-        best = np.full(len(gaps), -np.inf)
-        choice = np.zeros(len(gaps), np.min_scalar_type(-steps - 1))
-        for move in moves:
-            option = value[steps + move :][: len(gaps)] - chance * move / steps
-            choice[option > best], best = move, np.maximum(best, option)
-        value = best
-        plan.append(choice)
-    table, gap = np.zeros((horizon, 2)), 0
-    for t, choice in enumerate(reversed(plan)):
-        move = int(choice[gap + t * steps])
-        table[t, int(move < 0)], gap = abs(move) / steps, gap + move
-    return table
 
 
 def _starts(n: int, horizon: int, steps: int, rng: np.random.Generator) -> Iterator[Floats]:
