@@ -11,7 +11,7 @@ from ts_gym import rl
 from ts_gym.plotting import COLOURS, axes
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--steps", type=int, default=1_000_000, help="of training, for each policy")
+parser.add_argument("--steps", type=int, help="of training, in place of the default")
 parser.add_argument("--seeds", type=int, default=3, help="how many policies to train")
 parser.add_argument("--runs", type=int, default=4000)
 options = parser.parse_args()

@@ -23,7 +23,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NEEDS_A_CLUSTER_OR_MINUTES = re.compile(
     r"--scheduler|--agent ppo|ts-gym benchmark"
 )  # tested elsewhere
-QUICK = {"ppo_against_thompson.py": ["--steps", "3000", "--seeds", "2", "--runs", "40"]}
+QUICK = {
+    "ppo_against_thompson.py": ["--steps", "3000", "--seeds", "2", "--runs", "40"],
+    "rl2_table.py": ["--steps", "200", "--runs", "10"],
+    "exploitability.py": ["--steps", "2000"],
+}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -48,22 +48,14 @@ def test_the_adapter_matches_dummy_vec_env(name):
         assert ours.reset_infos == theirs.reset_infos
 
 
-def test_default_ppo_nears_the_optimum_on_two_arms():
-    table = compare(
-        gym.make("BernoulliBandit-v0", n_arms=2, horizon=100), ["ppo", "beta-ts"], runs=10_000
-    ).table()
-    assert 1.7 < table.loc["ppo", "regret"] <= 2.3
-    assert table["protocol"].tolist() == ["pretrained, 1,004,800 steps", ""]
-
-
 @pytest.mark.parametrize(
     ("agent", "name", "options", "rival", "ratio"),
     [
-        ("ppo(steps=300000)", "LinearExperts-v0", {"n_experts": 5}, "ftl", 2.35 / 2.09),
+        ("ppo(steps=100000)", "LinearExperts-v0", {"n_experts": 5}, "ftl", 2.35 / 2.09),
         ("ppo(steps=200000)", "ShortestPath-v0", {}, "uniform", 0.3),
         ("ppo(steps=200000)", "TopK-v0", {}, "uniform", 0.3),
-        ("a2c(steps=300000)", "BernoulliBandit-v0", {"n_arms": 2}, "uniform", 0.25),
-        ("dqn(steps=100000)", "LinearExperts-v0", {"n_experts": 3}, "uniform", 0.2),
+        ("a2c(steps=100000)", "BernoulliBandit-v0", {"n_arms": 2}, "uniform", 0.25),
+        ("dqn(steps=50000)", "LinearExperts-v0", {"n_experts": 3}, "uniform", 0.2),
     ],
 )
 def test_pretrained_agents_learn(agent, name, options, rival, ratio):

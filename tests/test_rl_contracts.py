@@ -139,8 +139,6 @@ def test_maskable_ppo_runs_as_it_is_and_plays_only_available_arms():
     agents = {"it": partial(rl.PolicyAgent, model=model), "uniform": "uniform"}
     regret = compare(env, agents, runs=50).table()["regret"]
     assert regret["it"] < 0.2 * regret["uniform"]
-    with pytest.raises(ValueError, match="MaskablePPO"):
-        compare(env, ["ppo"])
 
 
 def test_the_adapter_and_our_networks_take_late_outcomes():

@@ -72,7 +72,9 @@ class Plan:
                 f"cannot save the model as {os.fspath(save)!r}: there is no such folder"
             )
         if deterministic is None:
-            deterministic = algorithm == "dqn" or not is_reactive(tested)
+            deterministic = algorithm == "dqn" or not any(
+                map(is_reactive, (tested, self.train_env))
+            )
         self.algorithm = algorithm
         self.hyperparameters = hyperparameters
         self.deterministic = deterministic

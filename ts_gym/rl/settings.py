@@ -128,6 +128,8 @@ def online(algorithm: str, task: Task, given: dict[str, Any]) -> dict[str, Any]:
         chosen |= {"n_steps": 8, "ent_coef": 0.01}
     else:
         chosen |= {"n_steps": 16, "batch_size": 16, "n_epochs": 4}
+    if algorithm != "dqn" and task.layout and task.layout.n_context:
+        chosen |= {"ent_coef": 0.1}  # or an arm is given up before its contexts are found
     return _with_network(algorithm, task, chosen, given)
 
 

@@ -74,13 +74,18 @@ def probabilities_over(
         )
     if law := exact_law(learner):
         return chances_by_law(law, table, rounds)
+    if isinstance(learner, NeedsEnvironment):
+        raise ValueError(
+            f"the chances of {learner!r:.80} do not follow from the experts' totals, as they do "
+            "for a network with no memory: simulate it with compare instead"
+        )
     depends_on_draws = ValueError(
         f"the chances of {learner!r:.80} depend on its own draws, so one pass cannot give "
         "their mean: simulate it with compare instead"
     )
     if isinstance(learner, Agent) and learner.needs is not Feedback.FULL:
         raise depends_on_draws
-    if isinstance(learner, NeedsEnvironment) or (exact and isinstance(learner, SelfTuningLeader)):
+    if exact and isinstance(learner, SelfTuningLeader):
         raise depends_on_draws
     chances = _by_playing(learner, env, table, rounds, tick)
     if not is_ours(type(learner)):  # we can only see that other seeds give the same chances
