@@ -17,6 +17,8 @@ from gymnasium.utils.env_checker import check_env
 
 import ts_gym
 from ts_gym import registry
+from ts_gym.adversaries import Replay
+from ts_gym.adversaries.mixture import members_of
 from ts_gym.common.learners import Resettable, play_rounds
 from ts_gym.decisions import DecisionSet
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
@@ -132,9 +134,20 @@ def check_environment(env: gym.Env[Any, Any]) -> None:
 
 
 def check_adversary(adversary: Any, **options: Any) -> None:
-    """It keeps to its range, and, if it says that it is oblivious, ignores the learner."""
+    """It keeps to its range, and, if it says that it is oblivious, ignores the learner.
+
+    Of a list, that goes for every member, however seldom it is drawn.
+    """
     env: Any = gym.make("LinearExperts-v0", adversary=adversary, horizon=HORIZON, **options)
     check_environment(env)
+    problem = env.unwrapped.problem
+    shared = {"decisions": problem.decisions, "horizon": HORIZON}
+    for member in members_of(env.unwrapped.adversary):
+        ends = None if isinstance(member, Replay) else problem.reward_range
+        _check_rewards(gym.make("LinearExperts-v0", adversary=member, reward_range=ends, **shared))
+
+
+def _check_rewards(env: Any) -> None:
     low, high = env.unwrapped.problem.reward_range
     sequences = []
     for learner_seed in (0, 1):

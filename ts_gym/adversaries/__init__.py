@@ -4,10 +4,11 @@ from typing import Any
 
 from ts_gym.adversaries.base import Adversary, Stage
 from ts_gym.adversaries.hostile import Adaptive, LeaderTrap
+from ts_gym.adversaries.mixture import Mixture
+from ts_gym.adversaries.named import ADVERSARIES, as_list, make_one
 from ts_gym.adversaries.python import PythonAdversary
 from ts_gym.adversaries.replay import Replay
 from ts_gym.adversaries.stochastic import IID, CoinFlips, Corrupted, Drifting, Switching
-from ts_gym.common import checks, notation
 
 __all__ = [
     "ADVERSARIES",
@@ -18,6 +19,7 @@ __all__ = [
     "Corrupted",
     "Drifting",
     "LeaderTrap",
+    "Mixture",
     "PythonAdversary",
     "Replay",
     "Stage",
@@ -25,27 +27,8 @@ __all__ = [
     "make_adversary",
 ]
 
-ADVERSARIES: dict[str, type[Adversary]] = {
-    "iid": IID,
-    "coin-flips": CoinFlips,
-    "leader-trap": LeaderTrap,
-    "switching": Switching,
-    "drifting": Drifting,
-    "corrupted": Corrupted,
-    "adaptive": Adaptive,
-}
-
 
 def make_adversary(adversary: Any, **parameters: Any) -> Adversary:
-    """An adversary from a name, "name(key=value)", an `Adversary`, or a Python function."""
-    if isinstance(adversary, str):
-        name, given = notation.parse(adversary)
-        cls = ADVERSARIES[checks.one_of("adversary", name, ADVERSARIES)]
-        parameters = {**given, **parameters}
-        notation.check_keywords(f"{name} parameter", parameters, notation.keywords(cls))
-        return cls(**parameters)
-    if parameters:
-        raise ValueError(f"give {', '.join(parameters)} to the adversary object itself")
-    if isinstance(adversary, type):
-        adversary = adversary()
-    return adversary if isinstance(adversary, Adversary) else PythonAdversary(adversary)
+    """From a name, "name(key=value)", an `Adversary`, a Python function, or a list of those."""
+    members = as_list(adversary)
+    return make_one(adversary, **parameters) if members is None else Mixture(members, **parameters)

@@ -95,3 +95,8 @@ class Adversary(Sealable, Kernel):
         return notation.spell(
             type(self).__name__, {k: v for k, v in values.items() if v is not None}
         )
+
+
+def watches(adversary: Adversary) -> bool:
+    """Whether it needs `Stage.last`. A Python function is always shown the past."""
+    return not (adversary.oblivious and adversary.is_compiled)

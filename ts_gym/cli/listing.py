@@ -32,6 +32,7 @@ def show_catalogue() -> None:
     adversaries = [
         (name, ", ".join(keywords(cls)), _first_line(cls)) for name, cls in ADVERSARIES.items()
     ]
+    adversaries.append(("iid,leader-trap,...", "", "Each episode draws one of the list."))
     classes: dict[str, Any] = {name: registry.resolve(name)[0] for name in registry.BUILT_IN}
     agents = [
         (name, cls.__name__, cls.needs, ", ".join(keywords(cls.tune)))

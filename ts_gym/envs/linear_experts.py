@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ts_gym.adversaries import IID, Adversary, Replay, make_adversary
+from ts_gym.adversaries import Adversary, Replay, make_adversary
+from ts_gym.adversaries.fitting import choose_range, in_coordinate_order, names_of, table_lengths
 from ts_gym.common import checks
 from ts_gym.common.fixed import fixed
 from ts_gym.decisions import DecisionSet, Experts
@@ -29,6 +30,7 @@ class LinearExpertsEnv(OnlineEnv):
         n_experts: The number of experts, 10 by default.
         decisions: A set from `ts_gym.decisions`, in place of experts.
         adversary: A name ("iid" by default), an `Adversary`, or a function of (t, past, rng).
+            From a list of those, each episode draws one.
         rewards: A (rounds, coordinates) array, DataFrame or file, in place of an adversary.
             Columns that are named by a graph's edges are matched to them by name.
         laws: In place of an adversary, for each coordinate a frozen SciPy law or an array of
@@ -90,11 +92,10 @@ class LinearExpertsEnv(OnlineEnv):
     ) -> tuple[Problem, Setting]:
         decisions = problem.decisions
         self.is_compiled = decisions.is_compiled and adversary.is_compiled
-        self.adversary = adversary = _in_coordinate_order(adversary, decisions)
-        if isinstance(adversary, Replay | IID):
-            self.names = adversary.names
-        horizon = horizon_within(horizon, _rows(adversary))
-        ends = _choose_range(ends, adversary, decisions)
+        self.adversary = adversary = in_coordinate_order(adversary, decisions)
+        self.names = names_of(adversary)
+        horizon = _horizon_of(adversary, horizon)
+        ends = choose_range(ends, adversary, decisions)
         problem = replace(problem, horizon=horizon, reward_range=ends)
         _check_sizes_of_rewards(problem)
 
@@ -150,7 +151,7 @@ class LinearExpertsEnv(OnlineEnv):
         agreed_size("n_experts", self.problem.decisions.n, 0, {"the rewards": source.n})
         if self._laws is not None:
             return stochastic_experts(self.problem, keys, self._laws)
-        horizon_within(self.problem.horizon, _rows(self.adversary))
+        _horizon_of(self.adversary, self.problem.horizon)
         return linear_experts(self.problem, keys, self.adversary, self.setting.max_switches)
 
 
@@ -172,24 +173,14 @@ def _choose_adversary(adversary: Any, rewards: Any, means: ArrayLike | None) -> 
     return Replay(rewards)
 
 
-def _rows(adversary: Adversary) -> int | None:
-    return len(adversary.table) if isinstance(adversary, Replay) else None
-
-
-def _in_coordinate_order(adversary: Adversary, decisions: DecisionSet) -> Adversary:
-    """The adversary, or a copy with its named columns where the decision set has them."""
-    if not isinstance(adversary, Replay | IID) or adversary.names is None:
-        return adversary
-    places = decisions.places_of(adversary.names)
-    if places is None or places == sorted(places):
-        return adversary
-    ordered = adversary.unsealed_copy()
-    ordered.names = [adversary.names[place] for place in places]
-    if isinstance(ordered, Replay):
-        ordered.table = ordered.table.take(places, axis=1)
-    elif ordered.means is not None:
-        ordered.means = ordered.means[places]
-    return ordered
+def _horizon_of(adversary: Adversary, horizon: Any) -> int:
+    lengths = table_lengths(adversary)
+    if horizon is None and len(lengths) > 1:
+        raise ValueError(
+            f"the adversaries' tables disagree, with {min(lengths)} to {max(lengths)} rounds: "
+            f"give a horizon of at most {min(lengths)}"
+        )
+    return horizon_within(horizon, min(lengths, default=None))
 
 
 def _check_sizes_of_rewards(problem: Problem) -> None:
@@ -200,27 +191,3 @@ def _check_sizes_of_rewards(problem: Problem) -> None:
     check_totals("the rewards, reward_range, switching_cost or decisions", largest, problem)
     if 0 < high - low < 1e-300 or 0 < most - least < 1e-300:  # observations divide by them
         raise ValueError(f"the rewards' range, {low} to {high}, is too narrow: scale them up")
-
-
-def _choose_range(given: Any, adversary: Adversary, decisions: DecisionSet) -> tuple[float, float]:
-    own = adversary.reward_range
-    if own:
-        name = "the table" if isinstance(adversary, Replay) else "the adversary"
-        decisions.refuse_gains(name, own[1], ": give minus each delay")
-    if given is not None:
-        low, high = checks.interval("reward_range", given)
-        if isinstance(adversary, Replay):
-            checks.inside("rewards", adversary.table, low, high, " given as reward_range")
-        elif own and not low <= own[0] <= own[1] <= high:
-            raise ValueError(f"reward_range {given} does not cover the adversary's own, {own}")
-        return low, high
-    if own:
-        return own
-    if decisions.clips_scores:
-        if isinstance(adversary, IID) and adversary.n:  # means are of rewards of 0 or 1
-            advice = ". With reward_range=(-1, 0), a mean is the chance of no delay"
-            decisions.refuse_gains("means", 1.0, advice)
-        return -1.0, 0.0
-    # With rewards of one sign, the largest decision would nearly always win.
-    signed = adversary.is_compiled and not adversary.n and not decisions.geometry.constant_sum
-    return (-1.0 if signed else 0.0), 1.0

@@ -3,6 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
+from ts_gym.adversaries import make_adversary
+from ts_gym.adversaries.mixture import covering, members_of
 from ts_gym.decisions import Paths, TopK
 from ts_gym.envs.linear_experts import LinearExpertsEnv, as_laws
 
@@ -38,11 +40,16 @@ def shortest_path(
         options["decisions"] = grid
     if options.get("laws") is not None:
         options["laws"] = as_laws(options["laws"]).negated()
-    elif options.get("rewards") is None and not getattr(
-        options.get("adversary"), "reward_range", None
-    ):
-        options.setdefault("reward_range", (-1, 0))
+    elif options.get("rewards") is None:
+        options.setdefault("reward_range", _range_of_delays(options.get("adversary")))
     return LinearExpertsEnv(**options)
+
+
+def _range_of_delays(adversary: Any) -> tuple[float, float] | None:
+    """(-1, 0) for an adversary that declares no range, widened for any beside it that do."""
+    members = members_of(make_adversary("iid" if adversary is None else adversary))
+    ranges = [member.reward_range for member in members]
+    return None if all(ranges) else covering(ends or (-1, 0) for ends in ranges)
 
 
 def top_k(n_experts: int | None = None, k: int | None = None, **options: Any) -> LinearExpertsEnv:

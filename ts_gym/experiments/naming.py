@@ -5,6 +5,11 @@ from typing import Any, Protocol, runtime_checkable
 import gymnasium as gym
 import numpy as np
 
+from ts_gym.adversaries import Mixture
+from ts_gym.envs import LinearExpertsEnv
+
+LONGEST_IN_TITLE = 40
+
 
 @runtime_checkable
 class _Shaped(Protocol):
@@ -51,5 +56,9 @@ def describe(env: gym.Env[Any, Any]) -> dict[str, Any]:
 
 def title_of(env: gym.Env[Any, Any]) -> str:
     facts = describe(env)
-    shown = [f"{key}={value}" for key, value in facts["options"].items() if key != "horizon"]
-    return ", ".join([facts["env"], *(text for text in shown if len(text) <= 40)])
+    shown = {key: f"{key}={value}" for key, value in facts["options"].items() if key != "horizon"}
+    adversary = env.unwrapped.adversary if isinstance(env.unwrapped, LinearExpertsEnv) else None
+    if isinstance(adversary, Mixture) and len(shown.get("adversary", "")) > LONGEST_IN_TITLE:
+        shown["adversary"] = f"adversary=one of {len(adversary.members)}"
+    short = (text for text in shown.values() if len(text) <= LONGEST_IN_TITLE)
+    return ", ".join([facts["env"], *short])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym.adversaries import Adversary, Stage
+from ts_gym.adversaries.base import watches
 from ts_gym.adversaries.means import Means
 from ts_gym.common.arrays import Floats
 from ts_gym.decisions import Experts
@@ -53,8 +54,7 @@ def linear_experts(
     assert problem.horizon
     assert problem.reward_range
     turn, decisions = Turn(problem, len(keys)), problem.decisions
-    blind = adversary.oblivious and adversary.is_compiled
-    values, payoff, channel = _linear_parts(problem, turn, watched=not blind)
+    values, payoff, channel = _linear_parts(problem, turn, watched=watches(adversary))
     stage = Stage(decisions, problem.horizon, problem.reward_range, values, payoff.last)
     source = FromAdversary(adversary, stage, keys)
     if isinstance(decisions, Experts):

@@ -1,7 +1,8 @@
 """From users' seeds to the keys of independent random streams."""
 
+import copy
 from enum import IntEnum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,16 @@ class KeyChain:
     def take(self) -> Keys:
         self._counter = self._counter + GOLDEN
         return splitmix(self._counter)
+
+    def aside(self) -> Keys:
+        """A key for each lane that `take` never gives, and that leaves the chain where it is."""
+        return splitmix(~self._counter)
+
+    def of_lanes(self, lanes: NDArray[np.int64]) -> Self:
+        """A chain that goes on as this one would in those lanes."""
+        part = copy.copy(self)
+        part._counter = self._counter[lanes]
+        return part
 
 
 def lane_seeds(seed: Any, lanes: int, previous: Seeds | None = None) -> Seeds:
