@@ -15,11 +15,13 @@ from ts_gym_agents.fpl import FPL, FPLStar
 from ts_gym_agents.fpl_gr import FPLGR
 from ts_gym_agents.ftl import FTL
 from ts_gym_agents.gaussian_ts import GaussianTS
+from ts_gym_agents.gittins import Gittins
 from ts_gym_agents.hedge import AdaHedge, FixedShare, Hedge
 from ts_gym_agents.kl_ucb import KLUCB
 from ts_gym_agents.lazy import FLL, FLLStar
 from ts_gym_agents.linear import LinTS, LinUCB
 from ts_gym_agents.logistic import LogisticTS
+from ts_gym_agents.minimax import Minimax
 from ts_gym_agents.second_order import BOA, MLpol
 from ts_gym_agents.student_ts import StudentTS
 from ts_gym_agents.tsallis_inf import TsallisINF
@@ -50,12 +52,14 @@ __all__ = [
     "FPLStar",
     "FixedShare",
     "GaussianTS",
+    "Gittins",
     "Hedge",
     "IndexPolicy",
     "LinTS",
     "LinUCB",
     "LogisticTS",
     "MLpol",
+    "Minimax",
     "SlidingWindowUCB",
     "StudentTS",
     "TsallisINF",

@@ -19,7 +19,8 @@ RELEASES = {
     for file in sorted((ROOT / "tests" / "stored").glob("*/expected.json"))
 }
 AGENTS = [(folder, name) for folder, expected in RELEASES.items() for name in expected["agents"]]
-UNRELEASED = {"ada-tsg", "boa", "comb-gaussian-ts", "mlpol"}  # until the next release stores them
+# Until the next release stores them.
+UNRELEASED = {"ada-tsg", "boa", "comb-gaussian-ts", "gittins", "minimax", "mlpol"}
 each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 
 

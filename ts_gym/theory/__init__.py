@@ -1,6 +1,7 @@
 """The papers' claims as things to compute: bounds, exact expected regret and worst cases."""
 
 from ts_gym.numerics.gaussian import expected_length, expected_maximum, expected_peak
+from ts_gym.theory.bayes import bayes_regret
 from ts_gym.theory.bounds import (
     ada_tsg_bound,
     agrawal_goyal_bound,
@@ -27,6 +28,7 @@ __all__ = [
     "ada_tsg_bound",
     "agrawal_goyal_bound",
     "anytime_bound",
+    "bayes_regret",
     "expected_length",
     "expected_maximum",
     "expected_peak",
