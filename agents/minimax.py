@@ -32,7 +32,7 @@ class Minimax(TwoExperts):
         return self.law
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
-        """The last round's holds for all: an adversary can keep any regret, by paying both alike."""
+        """It holds in every round, since an adversary can keep any regret by paying both alike."""
         if not setting.plain_hindsight:
             return None
         value = self.problem.constants().W * bounds.minimax_regret(self.horizon)

@@ -47,6 +47,13 @@ def reference(section, **wanted):
     return values
 
 
+def fitted(name, problem):
+    """The problem, or for the agent that takes only two experts, the same with two."""
+    if name != "minimax":
+        return problem
+    return ts_gym.Problem(2, problem.feedback, problem.horizon, problem.reward_range)
+
+
 def exactly(value):
     return pytest.approx(value, rel=1e-8, abs=1e-8)
 

@@ -17,7 +17,7 @@ from ts_gym.engine import state_of
 from ts_gym.rules.agent import suitable_agents
 from ts_gym_agents import TSG
 
-from helpers import SETS, compare, python
+from helpers import SETS, compare, fitted, python
 
 EVERYTHING = Problem(3, "full", 50, (0, 1), features=[[1, 0], [0, 1], [0.6, 0.6]])
 ROW = np.array([0.2, 1.0, 0.5])
@@ -27,35 +27,36 @@ def continuation(agent, rounds=20):
     actions = []
     for _ in range(rounds):
         actions.append(agent.act())
-        agent.update(actions[-1], ROW[actions[-1]], ROW)
+        agent.update(actions[-1], ROW[actions[-1]], ROW[: agent.problem.decisions.n])
     return actions
 
 
 @pytest.mark.parametrize("name", registry.BUILT_IN)
 def test_bad_updates_are_refused_and_change_nothing(name):
-    agent, twin = (make_agent(name, EVERYTHING, seed=0) for _ in range(2))
+    agent, twin = (make_agent(name, fitted(name, EVERYTHING), seed=0) for _ in range(2))
+    row = ROW[: agent.problem.decisions.n]
     arm = agent.act()
     bad = [
-        (-1, 0.5, ROW),
-        (3, 0.5, ROW),
-        (0.5, 0.5, ROW),
-        (arm, np.nan, ROW),
-        (arm, np.inf, ROW),
-        (arm, "1", ROW),
-        (arm, None, ROW),
-        (arm, 0.5, ROW[:2]),
+        (-1, 0.5, row),
+        (len(row), 0.5, row),
+        (0.5, 0.5, row),
+        (arm, np.nan, row),
+        (arm, np.inf, row),
+        (arm, "1", row),
+        (arm, None, row),
+        (arm, 0.5, row[:-1]),
         (arm, 0.5, 0.5),
     ]
     if agent.needs != "bandit":
-        bad += [(arm, 0.5, None), (arm, 0.5, ROW * np.nan), (arm, 0.5, ROW + np.inf)]
+        bad += [(arm, 0.5, None), (arm, 0.5, row * np.nan), (arm, 0.5, row + np.inf)]
     if agent.uses_range and name != "epsilon-greedy":  # it takes only its start from the range
-        bad.append((arm, 1.5, ROW) if agent.needs == "bandit" else (arm, 0.5, ROW + 1))
+        bad.append((arm, 1.5, row) if agent.needs == "bandit" else (arm, 0.5, row + 1))
     for arguments in bad:
         with pytest.raises((ValueError, TypeError), match=r"action|reward|feedback"):
             agent.update(*arguments)
     twin.act()
     for each in (agent, twin):
-        each.update(arm, 0.5, ROW)
+        each.update(arm, 0.5, row)
     assert continuation(agent) == continuation(twin)
 
 
@@ -72,7 +73,7 @@ def test_agents_that_need_no_range_take_any_finite_reward(name):
 
 @pytest.mark.parametrize("name", registry.BUILT_IN)
 def test_an_agent_serves_one_episode(name):
-    agent = make_agent(name, EVERYTHING, seed=0)
+    agent = make_agent(name, fitted(name, EVERYTHING), seed=0)
     first = continuation(agent, 50)
     with pytest.raises(RuntimeError, match=r"reset\(\)"):
         agent.act()

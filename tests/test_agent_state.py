@@ -22,7 +22,7 @@ from ts_gym.engine import state_of
 from ts_gym.rules.agent import suitable_agents
 from ts_gym_agents import UCB1, GaussianTS
 
-from helpers import compare
+from helpers import compare, fitted
 
 EVERYTHING = Problem(3, "full", None, (0, 1), features=[[1, 0], [0, 1], [0.6, 0.6]])
 TIMED = Problem(3, "full", 50, (0, 1), features=EVERYTHING.features)
@@ -33,7 +33,7 @@ def play(agent, rounds=20):
     actions = []
     for _ in range(rounds):
         actions.append(agent.act())
-        agent.update(actions[-1], ROW[actions[-1]], ROW)
+        agent.update(actions[-1], ROW[actions[-1]], ROW[: agent.problem.decisions.n])
     return actions
 
 
@@ -191,7 +191,7 @@ def test_threads_that_share_an_agent_credit_the_right_arm():
 
 @pytest.mark.parametrize("name", registry.BUILT_IN)
 def test_a_copy_is_independent(name):
-    agent, twin = (make_agent(name, TIMED, seed=0) for _ in range(2))
+    agent, twin = (make_agent(name, fitted(name, TIMED), seed=0) for _ in range(2))
     for each in (agent, twin):
         play(each)
     assert play(copy.copy(agent)) == play(agent) == play(twin)
@@ -291,7 +291,7 @@ def test_save_replaces_only_an_agent():
 
 @pytest.mark.parametrize("name", registry.BUILT_IN)
 def test_memory_is_freed_without_the_garbage_collector(name):
-    agent = ts_gym.make_agent(name, TIMED)
+    agent = ts_gym.make_agent(name, fitted(name, TIMED))
     play(agent, 1)  # compiling makes garbage of its own
     gc.disable()
     try:

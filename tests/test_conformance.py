@@ -45,7 +45,10 @@ IDS = [f"{name}-{'-'.join(options)}" for name, options in VARIANTS]
     [*registry.BUILT_IN, "tsg(epsilon=adaptive)", "tsg(epsilon=anytime)", "fpl(delta=auto)"],
 )
 def test_agent(agent):
-    assert testing.check_agent(agent)
+    if agent == "minimax":  # no environment has two experts by default
+        testing.check_pair(gym.make("LinearExperts-v0", n_experts=2, horizon=40), agent)
+    else:
+        assert testing.check_agent(agent)
 
 
 def test_every_exported_agent_is_registered():

@@ -38,6 +38,7 @@ TABLE = {
     ),
     "mlpol": ({}, NO_BOUND),
     "boa": ({}, NO_BOUND),
+    "minimax": ({}, (12.61251, 27.61651)),
     "comb-ts": ({"prior": ((1, 1),) * 2, "reshape": (1, 1)}, NO_BOUND),
     "comb-gaussian-ts": ({"reshape": (1, 1)}, NO_BOUND),
     "fpl-gr": ({"eta": (0.01285026, 0.02648409), "resamples": (15, 7)}, NO_BOUND),
@@ -55,6 +56,7 @@ TABLE = {
     "ucb1": ({"alpha": (2, 2)}, NO_BOUND),
     "kl-ucb": ({"c": (0, 0)}, NO_BOUND),
     "bayes-ucb": ({"c": (0, 0), "prior": ((1, 1),) * 2}, NO_BOUND),
+    "gittins": ({"prior": ((1, 1),) * 2}, NO_BOUND),
     "moss": ({}, NO_BOUND),
     "sw-ucb": ({"window": (166, 83), "xi": (0.6, 0.6)}, NO_BOUND),
     "epsilon-greedy": ({"epsilon": (0.1, 0.1), "initial": (0, 0)}, NO_BOUND),
@@ -102,14 +104,15 @@ def test_the_table_has_every_agent_and_every_bound():
 @pytest.mark.parametrize("agent", TABLE)
 def test_defaults_and_bounds(agent, case):
     defaults, bounds = TABLE[agent]
-    n, horizon, ends = PROBLEMS[case].values()
+    options = PROBLEMS[case] | ({"n_experts": 2} if agent == "minimax" else {})
+    n, horizon, ends = options.values()
     parameters = make_agent(agent, Problem(n, "full", horizon, ends, n_features=2)).parameters
     assert parameters.keys() == defaults.keys()
     for name, values in defaults.items():
         value = values[case]
         assert parameters[name] == (value if type(value) is str else pytest.approx(value, 1e-6))
     if bounds is not None:
-        found = final_bound(agent, gym.make("LinearExperts-v0", **PROBLEMS[case]))
+        found = final_bound(agent, gym.make("LinearExperts-v0", **options))
         assert found == pytest.approx(bounds[case], rel=1e-6, nan_ok=True)
 
 

@@ -403,7 +403,7 @@ def test_a_formula_that_is_missing_or_misshapen_is_named():
 
 @pytest.mark.parametrize("name", registry.BUILT_IN)
 def test_every_agent_can_be_subclassed(name):
-    problem = Problem(3, "full", 10, (0, 1), n_features=2)
+    problem = Problem(2, "full", 10, (0, 1), n_features=2)
     assert type("Mine", (registry.resolve(name)[0],), {})(problem).rounds_seen == 0
 
 

@@ -17,6 +17,7 @@ PROBLEM = Problem(4, "full", 200, (0, 1), features=FEATURES)
 ROW = np.array([0.3, 1.0, 0.5, 0.1])
 MASK = np.array([True, False, True, True])
 AGENTS = [*registry.BUILT_IN, "tsg(epsilon=adaptive)"]
+AGENTS.remove("minimax")  # it takes two experts, and test_minimax.py masks those
 
 
 @pytest.mark.parametrize("name", AGENTS)

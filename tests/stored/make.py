@@ -34,6 +34,7 @@ def agents():
     contextual = ts_gym.Problem(3, "bandit", 60, (0, 1), n_context=2)
     return usual | {
         "logistic-ts": ("logistic-ts", contextual),
+        "minimax": ("minimax", ts_gym.Problem(2, horizon=60, reward_range=(0, 1))),
         "lin-ts-context": ("lin-ts", contextual),
         "comb-ts-paths": ("comb-ts", paths),
         "tsg-adaptive": ("tsg(epsilon=adaptive)", experts),

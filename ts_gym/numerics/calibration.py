@@ -32,8 +32,8 @@ def calibrate(a: float, b: float, span: int, bonuses: NDArray[np.float32]) -> No
 
 def _prices(a: float, b: float, span: int) -> Floats:
     """Over the means that can arise, and closer near 0 and 1, where posteriors are narrower."""
-    ends = np.arcsin(np.sqrt(np.array([a, a + span]) / (a + b + span)))
-    return np.sin(np.linspace(*ends, PRICES)) ** 2
+    low, high = np.arcsin(np.sqrt(np.array([a, a + span]) / (a + b + span)))
+    return np.sin(np.linspace(low, high, PRICES)) ** 2
 
 
 class _Calibration(Kernel):

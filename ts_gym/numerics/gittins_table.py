@@ -38,7 +38,7 @@ class GittinsTable(Kernel):
         self.horizon = horizon
         self.spans = np.array(_spans(horizon), np.int64)
         self.layer_of_span = np.searchsorted(self.spans, np.arange(horizon + 1))
-        sizes = states_below(self.spans)
+        sizes = np.array([states_below(span) for span in self.spans])
         self.starts = np.cumsum(sizes) - sizes
         self.bonuses = np.zeros((len(priors), sizes.sum()), np.float32)
         for (a, b), row in zip(priors, self.bonuses, strict=True):

@@ -43,6 +43,14 @@ NAMED = {
     "uniform": "#808080",
     "ada-tsg": "#BB0055",
     "comb-gaussian-ts": "#00AA55",
+    "gittins": "#222222",
+    "minimax": "#332211",
+    "ppo": "#DD2222",
+    "a2c": "#11AADD",
+    "dqn": "#99AA00",
+    "recurrent-ppo": "#BB33DD",
+    "auto": "#000000",
+    "average": "#888888",
 }
 _PLACES = {name: place for place, name in enumerate(NAMED)}
 MARKERS = ("", "s", "^", "D", "v", "x", "*")
