@@ -1,5 +1,6 @@
 """Tuned hyperparameters. Any that the user gives take their place."""
 
+import math
 import pkgutil
 from typing import Any, NamedTuple
 
@@ -42,14 +43,20 @@ def steps(algorithm: str, task: Task) -> int:
     if algorithm == "dqn":
         return 500_000
     if algorithm == RECURRENT:
-        return 2_000_000
+        return 1_000_000 if task.horizon <= 10 else 2_000_000
     if task.layout is None or not task.reactive:
         return 1_000_000
     return int(round(max(300_000, 7e7 / (task.layout.n_arms + 25)), -5))
 
 
-def copies(algorithm: str, steps: int) -> int:
-    return min(64 if algorithm == "dqn" else 256, 1 + steps // 1000)
+def copies(algorithm: str, task: Task, steps: int) -> int:
+    most = 64 if algorithm == "dqn" else 128 if _takes_whole_episodes(algorithm, task) else 256
+    return min(most, 1 + steps // 1000)
+
+
+def _takes_whole_episodes(algorithm: str, task: Task) -> bool:
+    """The copies share a clock, so a rollout of fewer rounds would favour the latest ones."""
+    return algorithm == "ppo" and task.layout is not None and task.horizon <= LONG
 
 
 def pretraining(algorithm: str, task: Task, copies: int, given: dict[str, Any]) -> dict[str, Any]:
@@ -63,7 +70,8 @@ def pretraining(algorithm: str, task: Task, copies: int, given: dict[str, Any]) 
         chosen = _actor_critic(algorithm, gamma, task)
     if algorithm in ("ppo", RECURRENT):  # whole minibatches
         rollout = copies * given.get("n_steps", chosen["n_steps"])
-        chosen["batch_size"] = rollout // 8 if rollout % 8 == 0 and copies > 32 else rollout
+        parts = 16 if _takes_whole_episodes(algorithm, task) else 8
+        chosen["batch_size"] = rollout // parts if rollout % parts == 0 and copies > 32 else rollout
     return _with_network(algorithm, task, chosen, given)
 
 
@@ -97,6 +105,8 @@ def _actor_critic(algorithm: str, gamma: float, task: Task) -> dict[str, Any]:
         entropy = min(0.01, 0.002 * max(1, task.horizon / LONG))
         chosen |= {"learning_rate": _falling(8e-3), "ent_coef": entropy}
         chosen |= {"n_epochs": 2} if algorithm == "ppo" else {}
+    if _takes_whole_episodes(algorithm, task):
+        chosen |= {"n_steps": task.horizon * math.ceil(100 / task.horizon)}
     return chosen
 
 
@@ -107,7 +117,7 @@ def _recurrent(gamma: float, task: Task) -> dict[str, Any]:
         "gamma": gamma,
         "gae_lambda": 0.3,
         "ent_coef": 0.01,
-        "n_steps": min(task.horizon, 100),
+        "n_steps": min(task.horizon, 25),
         "n_epochs": 2,
         "learning_rate": _falling(1e-2),
     }
