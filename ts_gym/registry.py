@@ -24,6 +24,7 @@ _AGENTS: dict[str, str | Factory] = {
     "fixed-share": "ts_gym_agents:FixedShare",
     "mlpol": "ts_gym_agents:MLpol",
     "boa": "ts_gym_agents:BOA",
+    "minimax": "ts_gym_agents:Minimax",
     "comb-ts": "ts_gym_agents:CombinatorialTS",
     "comb-gaussian-ts": "ts_gym_agents:CombinatorialGaussianTS",
     "fpl-gr": "ts_gym_agents:FPLGR",
@@ -34,6 +35,7 @@ _AGENTS: dict[str, str | Factory] = {
     "ucb1": "ts_gym_agents:UCB1",
     "kl-ucb": "ts_gym_agents:KLUCB",
     "bayes-ucb": "ts_gym_agents:BayesUCB",
+    "gittins": "ts_gym_agents:Gittins",
     "moss": "ts_gym_agents:MOSS",
     "sw-ucb": "ts_gym_agents:SlidingWindowUCB",
     "epsilon-greedy": "ts_gym_agents:EpsilonGreedy",
@@ -45,7 +47,12 @@ _AGENTS: dict[str, str | Factory] = {
     "uniform": "ts_gym_agents:Uniform",
 }
 BUILT_IN = tuple(_AGENTS)
-TRAINED = {name: f"ts_gym.rl:{name.upper()}Agent" for name in ("ppo", "a2c", "dqn")}
+TRAINED = {
+    "ppo": "ts_gym.rl:PPOAgent",
+    "a2c": "ts_gym.rl:A2CAgent",
+    "dqn": "ts_gym.rl:DQNAgent",
+    "recurrent-ppo": "ts_gym.rl:RecurrentPPOAgent",
+}
 """Agents that need the extra `rl`, and are imported only when asked for by name."""
 
 
