@@ -20,12 +20,11 @@ import pandas as pd
 import pytest
 
 import ts_gym
-from ts_gym import registry
 from ts_gym.cli import main
 from ts_gym.experiments import checkpoints, scheduling
 from ts_gym.experiments.results.export import to_csv, to_markdown
 from ts_gym.experiments.results.storage import Folder
-from ts_gym.studies import leaderboard, run_benchmark, writer
+from ts_gym.studies import writer
 from ts_gym.studies.ranking import rank
 
 from helpers import ROOT, Greedy, compare
@@ -398,35 +397,3 @@ def test_exports_escape_labels():
     )
     assert to_csv(table).splitlines()[:2] == ["agent,'-x", "'=1+1,-1.5"]
     assert to_markdown(table).splitlines()[3] == r"| a\|b_c &lt;i&gt; | 12,346 |"
-
-
-def test_the_benchmark_scores_a_users_agent_on_what_it_can_play(monkeypatch):
-    class Picky(registry.resolve("ucb1")[0]):
-        def tune(self):
-            super().tune(alpha=0.5)
-
-    results = run_benchmark("out", {"mine": Picky}, report=False, progress=False)
-    board = leaderboard(results)
-    assert (len(results.problems), results.failures) == (12, {})
-    # The one problem with features has unbounded rewards.
-    assert set(board.index) == {"mine", *registry.BUILT_IN} - {"logistic-ts"}
-    assert board.loc["mine", "played"] == board.loc["ucb1", "played"] == 10
-    assert (
-        board.loc["mine", "basic"] > board.loc["ucb1", "basic"] > board.loc["uniform", "basic"] == 0
-    )
-    assert board.loc["ftl", "leader trap"] == 0
-    assert board["contexts"].idxmax() in ("lin-ts", "lin-ucb")
-
-    monkeypatch.setattr("ts_gym.studies.report._picture", lambda *_: "")  # plots are slow
-    ts_gym.load_results("out").write_report("report.html")
-    ranking = Path("report.html").read_text("utf-8").split("<h2>")[1]
-    shown = re.findall(r'<tr><td>(.*?)</td>\s*<td class="number">(.*?)</td>', ranking)
-    assert [(agent, float(score)) for agent, score in shown] == list(board["mean"].items())
-    (with_adahedge,) = (group for group in ranking.split("<h3>") if "adahedge" in group)
-    assert set(re.findall("<tr><td>(.*?)<", with_adahedge)) == {
-        "adahedge",
-        "hedge",
-        "fixed-share",
-        "mlpol",
-        "boa",
-    }

@@ -194,26 +194,19 @@ def benchmark(
     replace: Replace = False,
 ) -> None:
     """Score the built-in agents, and yours, on the standard problems."""
-    from ts_gym.cli.output import show_table
+    from ts_gym.cli.standings import show_standings
     from ts_gym.experiments.exits import exit_as_error
-    from ts_gym.studies import leaderboard, run_benchmark
+    from ts_gym.studies import run_benchmark
 
     _allow_local_imports(agent or ())
     with exit_as_error():
         results = run_benchmark(
             out, agent or (), scheduler=scheduler, workers=workers, replace=replace
         )
-    board = leaderboard(results)
-    show_table(board)
+    ranked = show_standings(results)
     # An agent of the user's need not play everything, but it must play something.
-    for (problem, label), reason in results.failures.items():
-        if label in board.index:
-            print(printable(f"{label} cannot play {problem}: {reason}"))
-    _conclude(
-        results,
-        out,
-        {key: why for key, why in results.failures.items() if key[1] not in board.index},
-    )
+    failures = {key: why for key, why in results.failures.items() if key[1] not in ranked}
+    _conclude(results, out, failures)
 
 
 def _conclude(results: Any, out: Path, failures: dict[tuple[str, str], str]) -> None:

@@ -11,6 +11,7 @@ import ts_gym
 from ts_gym import registry
 from ts_gym.common.arrays import Ints
 from ts_gym.common.origin import is_ours
+from ts_gym.envs import OnlineEnv
 from ts_gym.envs.cases import header_if_named
 from ts_gym.experiments.asymptote import rate_of
 from ts_gym.experiments.checkpoints import check_reached, checkpoints, ending_at
@@ -135,6 +136,8 @@ class _Problem:
             "options": in_brief(fixed),
             "swept": _told_apart(variant.swept),
         }
+        if isinstance(base := made.unwrapped, OnlineEnv):
+            self.settings["feedback"] = str(base.problem.feedback)
 
 
 class _Agent:
@@ -158,6 +161,8 @@ class _Agent:
             "options": in_brief(fixed),
             "swept": _told_apart(variant.swept),
         }
+        if isinstance(needs := getattr(factory, "needs", None), str):
+            self.settings["needs"] = str(needs)
 
 
 def _check_distinct(entries: list[_Problem] | list[_Agent]) -> None:

@@ -1,7 +1,7 @@
 """Standings over several problems. Only agents that played the same ones are ranked together."""
 
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from ts_gym.common.arrays import Floats
 from ts_gym.experiments.results.intervals import estimate
 from ts_gym.experiments.results.results import Results
 
-BASELINES = ["uniform", "ftl"]
+VERSION_1_BASELINES = ["uniform", "ftl"]
 
 
 class Standing(NamedTuple):
@@ -19,7 +19,7 @@ class Standing(NamedTuple):
     level: int
     """On how many problems it is its group's best, or cannot be told from it."""
     scores: list[float]
-    """In the benchmark, one for each of the group's problems."""
+    """In version 1 of the benchmark, one for each of the group's problems."""
 
     @property
     def mean_score(self) -> float:
@@ -31,14 +31,10 @@ class Group(NamedTuple):
     standings: list[Standing]
 
 
-def is_benchmark(manifest: dict[str, Any]) -> bool:
-    return manifest["settings"]["title"].startswith("ts-gym benchmark, version")
-
-
-def scores_of(problems: dict[str, Results]) -> pd.DataFrame:
+def version_1_scores(problems: dict[str, Results]) -> pd.DataFrame:
     """Agents x problems: 100 for no regret, and 0 for that of the worse baseline."""
     regret = pd.DataFrame({label: results.table()["regret"] for label, results in problems.items()})
-    return 100 * (1 - regret / regret.reindex(BASELINES).max())
+    return 100 * (1 - regret / regret.reindex(VERSION_1_BASELINES).max())
 
 
 def rank(problems: dict[str, Results], scores: pd.DataFrame | None = None) -> list[Group]:

@@ -20,7 +20,9 @@ from ts_gym.experiments.results.export import brief
 from ts_gym.experiments.results.intervals import estimate
 from ts_gym.experiments.results.results import Results
 from ts_gym.experiments.results.styles import colour_of, line_styles
-from ts_gym.studies.ranking import is_benchmark, rank, scores_of
+from ts_gym.studies.boards import boards_of
+from ts_gym.studies.probes import is_benchmark, is_current_benchmark
+from ts_gym.studies.ranking import rank, version_1_scores
 
 MOST_CURVES = 28
 
@@ -33,9 +35,12 @@ def write_report(
 ) -> None:
     loader = jinja2.PackageLoader("ts_gym.studies", "")
     pages = jinja2.Environment(loader=loader, autoescape=True, finalize=_without_controls)
-    scores = scores_of(problems) if is_benchmark(manifest) else None
+    boards = boards_of(manifest, problems) if is_current_benchmark(manifest) else {}
+    scores = version_1_scores(problems) if is_benchmark(manifest) and not boards else None
     # Of problems, and of sweeps. Plots are slow and large; every problem still gets its table.
     most_plotted = 16 if len(manifest["cells"]) <= 400 else 3
+    if boards:
+        most_plotted = len(problems)
     pages.filters["brief"] = brief
     sections = [
         _section(label, results, number < most_plotted)
@@ -51,7 +56,8 @@ def write_report(
     }
     html = pages.get_template("report.html").render(
         manifest=manifest,
-        groups=rank(problems, scores),
+        boards=boards,
+        groups=[] if boards else rank(problems, scores),
         scored=scores is not None,
         sections=sections,
         sweeps=list(islice(_sweeps(manifest["cells"], problems), most_plotted)),
