@@ -5,7 +5,9 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+import ts_gym
 from ts_gym.adversaries import Replay
 from ts_gym.decisions import Finite, Paths, SpanningTrees
 
@@ -147,3 +149,13 @@ def test_paths_take_a_directed_graph():
     graph = nx.DiGraph(Paths.grid(2).edges)
     for edges in (graph, graph.edges, graph.edges()):
         assert Paths(edges, (0, 0), (1, 1)).edges == list(graph.edges)
+
+
+def test_a_laws_labelled_parameters_are_matched_to_the_edges():
+    roads = ts_gym.decisions.Paths([("b", "c"), ("a", "b"), ("a", "c")], "a", "c")
+    usual = pd.Series([4.0, 9.0, 2.0], pd.MultiIndex.from_tuples(roads.edges)).sort_index()
+    env = gym.make("ShortestPath-v0", decisions=roads, laws=stats.lognorm(1e-9, scale=usual))
+    env.reset(seed=0)
+    np.testing.assert_allclose(env.step(np.zeros(3))[4]["feedback"], [-4, -9, -2], 1e-6)
+    with pytest.raises(ValueError, match="same labels"):
+        gym.make("Bandit-v0", laws=stats.norm(usual, usual[::-1]))

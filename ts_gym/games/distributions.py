@@ -10,6 +10,7 @@ import numpy as np
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
 from ts_gym.common.checks import MAX_TUNING_REWARD
+from ts_gym.common.labelling import are_names, labels_of
 
 
 @runtime_checkable
@@ -58,6 +59,14 @@ class SciPyLaw:
         if len(self.shape) > 1 or np.isnan(low).any():
             raise ValueError(f"{name} has parameters that are not valid, or not one for each arm")
         self.low, self.high = np.atleast_1d(low).astype(float), np.atleast_1d(high).astype(float)
+
+    def names(self) -> list[str] | None:
+        """The labels of those parameters that are a Series."""
+        given = [*self.law.args, *self.law.kwds.values()] if self.is_frozen else []
+        labelled = [labels for labels in map(labels_of, given) if are_names(labels)]
+        if any(labels != labelled[0] for labels in labelled):
+            raise ValueError("the law's parameters must have the same labels, in the same order")
+        return labelled[0] if labelled else None
 
     def moments(self) -> Moments:
         with np.errstate(all="ignore"):

@@ -90,8 +90,8 @@ def _listed(laws: Any) -> tuple[list[str] | None, list[Any]]:
         from ts_gym.tables.frames import read_samples
 
         laws = read_samples(laws)
-    if is_scipy_law(laws) and SciPyLaw("laws", laws).shape:
-        return None, [laws]
+    if is_scipy_law(laws) and (law := SciPyLaw("laws", laws)).shape:
+        return law.names(), [laws]
     if isinstance(laws, Mapping) or labels_of(laws):
         names = [str(name) for name, _ in laws.items()]
         return names if are_names(names) else None, [law for _, law in laws.items()]
