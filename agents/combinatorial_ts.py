@@ -2,6 +2,7 @@
 
 from numpy.typing import ArrayLike
 
+from ts_gym.common.arrays import Floats
 from ts_gym.engine import compiled, each
 from ts_gym.numerics.beta import Beta
 from ts_gym.numerics.random import Uniforms
@@ -49,6 +50,9 @@ class CombinatorialTS(BetaBeliefs, Follower):
     def tune(self, prior: ArrayLike = (1, 1), reshape: float = 1.0) -> None:
         self.require_binary_decisions()
         super().tune(prior, reshape)
+
+    def merits(self, t: int) -> Floats:
+        return self.valued(super().merits(t))
 
     def start(self, keys: KeyChain) -> None:
         decisions = self.problem.decisions

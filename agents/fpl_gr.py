@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.engine import compiled, each
 from ts_gym.numerics.formulas import sum_each
 from ts_gym.numerics.lanes import add, any_lane, copy, fill
@@ -14,6 +15,7 @@ from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.turn import Turn
 from ts_gym.rules.followers import Follower
 from ts_gym.rules.leader import Leader, noise_sign
+from ts_gym.rules.levelling import take_the_mean
 
 
 class FPLGR(Follower):
@@ -81,6 +83,12 @@ class FPLGR(Follower):
             resamples = math.ceil(1 / (2 * math.e * m * best)) if resamples is None else resamples
         self.eta = checks.positive("eta", eta)
         self.resamples = checks.whole("resamples", resamples, 1, 10**10)
+
+    def merits(self, t: int) -> Floats:
+        return self.valued(self.estimates)
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        take_the_mean(self.estimates, places)
 
     def start(self, keys: KeyChain) -> None:
         decisions = self.problem.decisions

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Floats
-from ts_gym.engine import compiled, each, larger, smaller
+from ts_gym.common.arrays import Floats, Ints
+from ts_gym.engine import Call, compiled, each, larger, smaller
 from ts_gym.numerics.lanes import add, copy, dot
 from ts_gym.numerics.maths import exp, log
 from ts_gym.numerics.seeds import KeyChain
@@ -114,6 +114,10 @@ class AdaHedge(ExponentialWeights):
         each(self.gap, self.widened, self.gap, self.mixed, self.expected)
 
         self.weigh(t + 1)
+        self.note_potential()
+
+    @compiled
+    def note_potential(self) -> None:
         each(self.potential, self.potential_of, self.leaders, self.sums, self.rates)
 
     def start(self, keys: KeyChain) -> None:
@@ -121,6 +125,10 @@ class AdaHedge(ExponentialWeights):
         self.gap, self.potential = np.zeros(len(keys)), np.zeros(len(keys))
         self.average, self.expected, self.mixed = (np.zeros(len(keys)) for _ in range(3))
         self.log_n = math.log(self.n_arms)
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        super().settle_arms(places, t)
+        Call(self.note_potential)()
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         if not setting.plain_hindsight:

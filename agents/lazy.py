@@ -49,6 +49,9 @@ class FLL(LazyLeader, FPL):
         self.offset = uniforms(keys.take(), len(self.totals)) * self.signed_side
         self.point = self.offset.copy()
 
+    def anchor_draws(self) -> None:
+        self.point[...] = self.grid_point(self.totals, self.offset)  # type: ignore[arg-type]
+
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         eager = super().bound(replace(setting, switching_cost=0), rounds)
         return _with_switches(eager, self.problem, 1 / self.side, setting, rounds)
@@ -95,6 +98,9 @@ class FLLStar(LazyLeader, FPLStar):
         self.point = LAPLACE.quantile(uniforms(keys.take(), len(self.totals))) / self.epsilon
         self.dice = Dice(keys.take())
         self.growth, self.flips = np.zeros(len(keys)), np.zeros(len(keys))
+
+    def anchor_draws(self) -> None:
+        self.point += self.totals
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         eager = super().bound(replace(setting, switching_cost=0), rounds)

@@ -7,6 +7,7 @@ need no range, horizon or parameter.
 import math
 from typing import NamedTuple
 
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.engine import compiled, larger, smaller
 from ts_gym.numerics.maths import exp
 from ts_gym.numerics.seeds import KeyChain
@@ -78,3 +79,10 @@ class BOA(RegretWeights):
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
         self.log_n = math.log(max(2, self.n_arms))
+
+    def merits(self, t: int) -> Floats:
+        return self.beliefs.total
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        super().settle_arms(places, t)
+        self.beliefs.total[...] = self.beliefs.exponent / self.beliefs.eta

@@ -50,7 +50,11 @@ class TsallisINF(InverseSquares):
             add(self.gains, self.baselines, -1.0)
             take(self.own_baseline, self.baselines, turn.arms)
         revise(self.gains, turn.arms, self.updated, turn.rewards, turn.chances, self.own_baseline)
-        self.reweigh(2 / self.rate * math.sqrt(t + 2))  # 2 / eta
+        self.reweigh(t + 1)
+
+    @compiled
+    def root(self, t: int) -> float:
+        return 2 / self.rate * math.sqrt(t + 1)  # 2 / eta
 
     def tune(self, estimator: str = "iw") -> None:
         self.estimator = checks.one_of("estimator", estimator, RATES)

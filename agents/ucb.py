@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Floats
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.engine import compiled, larger, smaller
 from ts_gym.numerics.formulas import revise
 from ts_gym.numerics.lanes import copy
@@ -68,6 +68,8 @@ class SlidingWindowUCB(IndexPolicy):
         xi: Their theorem needs more than 1/2.
     """
 
+    sets_shapes = ("window",)
+
     def tune(self, window: int | None = None, xi: float = 0.6) -> None:
         if window is None:
             horizon = self.require_horizon("window=")
@@ -86,12 +88,20 @@ class SlidingWindowUCB(IndexPolicy):
         super().check_state()
         checks.inside("recent_arms", self.recent_arms, 0, self.n_arms - 1)
 
+    def settle_arms(self, places: Ints, t: int) -> None:
+        """The rounds of an arm that has gone stay in the window, with a reward that marks them."""
+        moved = self.recent_arms == places
+        self.recent_rewards[~moved.any(1)] = math.inf
+        self.recent_arms[:, 0] = moved.argmax(1)
+
     @compiled
     def index(self, t: int, mean: float, pulls: float) -> float:
         return mean + self.r * math.sqrt(self.xi * log(smaller(t, self.window)) / pulls)
 
     @compiled
     def forgotten(self, arm: Average, reward: float) -> Average:
+        if reward == math.inf:
+            return arm
         pulls = arm.pulls - 1
         if pulls == 0:  # drop the rounding error that is left
             return Average(0.0, 0.0, 0.0)

@@ -59,6 +59,9 @@ class Uniform(Follower, HasChances):
         n = self.listed().size
         return np.full((n, totals.shape[1]), 1 / n)
 
+    def merits(self, t: int) -> Floats:
+        return np.zeros(self.turn.available.shape)
+
     def exact_law(self) -> Law | None:
         return self.law
 

@@ -337,7 +337,7 @@ def test_bad_input_changes_nothing(forecasts, truth, message):
     ("arguments", "message"),
     [
         ((0,), "at least 1"),
-        (("abc",), "list of names"),
+        (("abc",), "list of the experts' names"),
         ((["a", "a"],), "named twice"),
         ((3, "atuo"), "Did you mean 'auto'"),
         ((3, "exp3"), "cannot blend"),

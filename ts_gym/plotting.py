@@ -104,7 +104,9 @@ def legend(
     ax.legend(handles, names, frameon=False, fontsize="small", **options)
 
 
-def plot_densities(posterior: Any, kind: str, ax: "Axes | None", most: int = 14) -> "Axes":
+def plot_densities(
+    posterior: Any, kind: str, labels: list[str] | None, ax: "Axes | None", most: int = 14
+) -> "Axes":
     """Plot a frozen SciPy distribution with one component for each arm: the best, if many."""
     ax = axes(ax)
     means = np.atleast_1d(posterior.mean())
@@ -121,5 +123,7 @@ def plot_densities(posterior: Any, kind: str, ax: "Axes | None", most: int = 14)
     ax.set(xlabel="value", ylabel="posterior density", ylim=(0, None))
     if len(shown) < len(proper):
         ax.set_title(f"the {most} highest of {len(means)}", loc="left")
-    legend(ax, lines, [f"{kind} {arm}" for arm in shown])
+    if labels is None or len(labels) != len(means):
+        labels = [f"{kind} {arm}" for arm in range(len(means))]
+    legend(ax, lines, [labels[arm] for arm in shown])
     return ax

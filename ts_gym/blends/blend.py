@@ -1,7 +1,7 @@
 """A forecaster that combines others' forecasts, one round at a time."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from threading import RLock
 from typing import Any, Self
@@ -14,7 +14,14 @@ from ts_gym.blends.learners import agents_for, mixer_of
 from ts_gym.blends.row import Row
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
-from ts_gym.common.labelling import are_names, as_labels, blanks_as_none, labels_of
+from ts_gym.common.labelling import (
+    are_names,
+    as_labels,
+    blanks_as_none,
+    by_name,
+    checked_names,
+    labels_of,
+)
 from ts_gym.common.losses import loss_named
 from ts_gym.engine import Call
 from ts_gym.protocol.problem import Problem
@@ -126,12 +133,13 @@ class Blend:
 
     def _weigh_row(self, forecasts: Any) -> None:
         labels = self._labels
-        if named := _by_name(forecasts):
-            if not are_names(labels) and named.keys() - set(labels) and len(named) == len(labels):
-                labels = list(named)  # numbered experts take the first names that arrive
-            for name in named.keys() - set(labels):
-                checks.one_of("expert", name, labels)
-            forecasts = [named.get(name) for name in labels]
+        if isinstance(forecasts, Mapping) or (
+            are_names(labels_of(forecasts)) and forecasts.ndim == 1
+        ):
+            given = [str(name) for name, _ in forecasts.items()]
+            if not are_names(labels) and set(given) - set(labels) and len(given) == len(labels):
+                labels = given  # numbered experts take the first names that arrive
+            forecasts = by_name(forecasts, labels, "expert")
         self._forecasts[:] = self._checked(forecasts)
         self._labels = labels
         self._read()
@@ -166,32 +174,10 @@ class Blend:
         return copy.deepcopy(self)
 
 
-def _by_name(forecasts: Any) -> dict[str, Any] | None:
-    """A dict's, or those of a Series whose labels are more than its positions."""
-    is_labelled = np.ndim(forecasts) == 1 if are_names(labels_of(forecasts)) else False
-    if not is_labelled and not isinstance(forecasts, Mapping):
-        return None
-    named = {str(name): value for name, value in forecasts.items()}
-    if len(named) < len(forecasts):
-        raise ValueError("the forecasts name an expert twice")
-    return named
-
-
 def _names_of(experts: Any) -> list[Any]:
-    if isinstance(experts, str):
-        raise TypeError(f"experts must be a list of names, or their number, not {experts!r:.80}")
-    if not hasattr(experts, "__iter__"):
-        return list(range(checks.whole("the number of experts", experts)))
-    names = [name.item() if isinstance(name, np.generic) else name for name in experts]
-    checks.whole("the number of experts", len(names))
-    seen: set[str] = set()
-    for name in names:
-        if not isinstance(name, str | int):
-            raise TypeError(f"an expert's name must be text or a whole number, not {name!r:.80}")
-        if str(name) in seen:
-            raise ValueError(f"the expert {name!r:.80} is named twice")
-        seen.add(str(name))
-    return names
+    if isinstance(experts, Iterable):
+        return checked_names("expert", experts)
+    return list(range(checks.whole("the number of experts", experts)))
 
 
 def load_blend(path: str | PathLike[str]) -> Blend:

@@ -124,5 +124,6 @@ class Gradient(Mixer):
         self.chances[:, 0] = chances / chances.sum()
 
     def _tell_python(self, _: int) -> None:
-        action, rewards = int(self.weights.argmax()), self.rewards[:, 0].copy()
-        self.agents[0].update(action, float(rewards[action]), rewards)
+        (agent,), best, rewards = self.agents, int(self.weights.argmax()), self.rewards[:, 0].copy()
+        action = agent.problem.arm_names()[best] if isinstance(agent, Agent) else best
+        agent.update(action, float(rewards[best]), rewards)

@@ -96,15 +96,24 @@ def array(
 
 
 def inside(
-    name: str, values: NDArray[Any], low: float = -math.inf, high: float = math.inf, hint: str = ""
+    name: str,
+    values: NDArray[Any],
+    low: float = -math.inf,
+    high: float = math.inf,
+    hint: str = "",
+    names: list[Any] | None = None,
 ) -> None:
-    """Check that every value is finite and from `low` to `high`, and point at one that is not."""
+    """Check that every value is finite and from `low` to `high`, and point at one that is not.
+
+    `names` stand for the places along the last axis.
+    """
     least, most = values.min(), values.max()
     if low <= least and most <= high and math.isfinite(least) and math.isfinite(most):
         return
     bad = ~(np.isfinite(values) & (low <= values) & (values <= high))
     place = np.unravel_index(bad.argmax(), values.shape)
-    where = f"{name}[{', '.join(map(str, place))}]" if place else name
+    shown = [*place[:-1], repr(names[place[-1]])] if names else place
+    where = f"{name}[{', '.join(map(str, shown))}]" if place else name
     if not math.isfinite(values[place]):
         raise ValueError(f"{where} is {values[place]}, but must be finite (no NaN or infinity)")
     raise ValueError(f"{where} is {values[place]}, outside the range [{low:g}, {high:g}]{hint}")

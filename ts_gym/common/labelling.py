@@ -4,6 +4,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
+from ts_gym.common import checks
+
 
 def labels_of(data: Any, axis: int = -1) -> list[str] | None:
     """A Series' index, or a DataFrame's columns or, on axis 0, its index."""
@@ -28,6 +32,34 @@ def as_labels(name: str, labels: Sequence[Any] | None, size: int) -> list[str] |
     if isinstance(labels, str) or len(labels) != size:
         raise ValueError(f"{name} must be a list of {size} names, not {labels!r:.80}")
     return [str(label) for label in labels]
+
+
+def checked_names(kind: str, names: Any) -> list[Any]:
+    """Names of arms or experts: text or numbers, no two of which are alike."""
+    if isinstance(names, str | set | frozenset):
+        raise TypeError(f"give a list of the {kind}s' names, or their number, not {names!r:.80}")
+    listed = [name.item() if isinstance(name, np.generic) else name for name in names]
+    checks.whole(f"the number of {kind}s", len(listed))
+    seen: set[Any] = set()
+    for place, name in enumerate(listed):
+        if not isinstance(name, str | int | float) or isinstance(name, bool) or name != name:
+            raise TypeError(
+                f"the name of {kind} {place} must be text or a number, not {name!r:.80}"
+            )
+        if name in seen or str(name) in seen:
+            raise ValueError(f"the {kind} {name!r:.80} is named twice, the second time at {place}")
+        seen |= {name, str(name)}
+    return listed
+
+
+def by_name(values: Any, labels: list[str], kind: str, missing: Any = None) -> list[Any]:
+    """What a dict or Series holds, in the order of the labels."""
+    named = {str(name): value for name, value in values.items()}
+    if len(named) < len(values):
+        raise ValueError(f"an {kind} is named twice")
+    for name in named.keys() - set(labels):
+        checks.one_of(kind, name, labels)
+    return [named.get(label, missing) for label in labels]
 
 
 def are_names(labels: list[str] | None) -> bool:

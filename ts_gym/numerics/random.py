@@ -63,9 +63,11 @@ class Dice(Kernel):
     def __init__(self, keys: Keys) -> None:
         self.counters = keys.copy()
 
+    @compiled
     def skip(self) -> None:
         """Move on to numbers that have not been used."""
-        self.counters += LEAP
+        for lane in range(len(self.counters)):
+            self.counters[lane] += LEAP
 
     @compiled
     def uniform(self, lane: int) -> float:
@@ -154,6 +156,7 @@ class Stream(Kernel):
         starts = aligned(_first_states(keys, width << self.depth))
         self.refill = Call(type(self).fill, starts, width << self.depth, self.values)
 
+    @compiled
     def skip(self) -> None:
         """Move on to numbers that have not been used."""
         self.drawn[0] += 1

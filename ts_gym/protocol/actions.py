@@ -19,12 +19,19 @@ class Actions:
         self.first = problem.first_action
         self.size = self.set.size
         self.batch = () if lanes is None else (lanes,)
+        self.problem, self.names = problem, problem.arms
+        self.places = {name: place for place, name in enumerate(self.names or ())}
         self.single_arm = bool(self.size) and lanes is None
         self.gate = Gate("action", np.zeros_like(turn.scores), lanes, (-1, 1))
         self.solve = None if self.size else self.set.oracle(turn.scores, turn.decisions)
 
     def check(self, action: Any) -> Any:
         """The action as arms counted from 0, or as scores. Raises if it is outside the space."""
+        if self.names:
+            try:
+                return self.places[action] if self.single_arm else self._places_of(action)
+            except (KeyError, TypeError):
+                return self.problem.place_of(action)
         if self.single_arm:
             try:
                 arm = index(action) - self.first
@@ -43,6 +50,14 @@ class Actions:
         checks.inside("action", values, self.first, self.first + self.size - 1)
         return values.astype(np.int64) - self.first
 
+    def _places_of(self, names: Any) -> Any:
+        """For many, each of which is looked up once if they come as a column."""
+        if hasattr(names, "factorize"):
+            codes, distinct = names.factorize(use_na_sentinel=False)
+            return self._places_of(distinct.tolist())[codes]
+        listed = names.tolist() if isinstance(names, np.ndarray) else names
+        return np.fromiter(map(self.places.__getitem__, listed), np.int64, len(listed))
+
     def write(self, checked: Any) -> None:
         """Put a checked action into the turn."""
         if self.single_arm:
@@ -56,7 +71,8 @@ class Actions:
     def read(self) -> Any:
         """The action that an agent has put into the turn."""
         if self.single_arm:
-            return self.turn.arms.item() + self.first
+            arm = self.turn.arms.item()
+            return self.names[arm] if self.names else arm + self.first
         if self.size:
             return self.turn.arms + self.first
         exact = self.set.encodes_decisions

@@ -23,8 +23,10 @@ class Gate:
         copies: int | None,
         ends: tuple[float, float] = FINITE,
         hint: str = "",
+        names: list[Any] | None = None,
     ) -> None:
         self.name, self.target, self.ends, self.hint = name, target, ends, hint
+        self.names = names
         self.shape = (len(target),) if copies is None else (copies, len(target))
         self._screen = Call(_screen, target, *map(float, ends))
 
@@ -47,7 +49,7 @@ class Gate:
             return values
         except ValueError:
             pass
-        checks.inside(self.name, values.astype(float), *self.ends, self.hint)
+        checks.inside(self.name, values.astype(float), *self.ends, self.hint, self.names)
         return values
 
 

@@ -1,8 +1,9 @@
 """What a learner may know before it starts."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -11,7 +12,7 @@ import numpy as np
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
 from ts_gym.common.checks import MAX_CONTEXT, MAX_FEATURE
-from ts_gym.common.labelling import as_labels, labels_of
+from ts_gym.common.labelling import as_labels, checked_names, labels_of, places_of
 from ts_gym.decisions import DecisionSet, Experts, FiniteSet
 from ts_gym.protocol.feedback import Feedback, arrived_before
 
@@ -33,12 +34,12 @@ class Constants(NamedTuple):
     """The variance that TSG adds for each round, by default: v, but less where v is loose."""
 
 
-@dataclass(frozen=True, eq=False, init=False)
+@dataclass(frozen=True, eq=False, init=False, repr=False)
 class Problem:
     """What a learner may know: never the means, the adversary or the rewards to come.
 
     Args:
-        decisions: A decision set, or a number of experts or arms.
+        decisions: A decision set, or the number or the names of the experts or arms.
         feedback: "full", "semi-bandit" or "bandit".
         horizon: The number of rounds, or None if it is not known.
         reward_range: The (low, high) of each coordinate's reward, or None if it is not known.
@@ -54,6 +55,7 @@ class Problem:
         first_action: The number of the first action, for `Discrete` spaces that start above 0.
         labels: The coordinates' names, by which feedback that has labels is put in order.
         feature_labels: The features' or the context's names, likewise.
+        arms: The names that actions go by, if `decisions` does not give them.
 
     >>> Problem(3, horizon=100, reward_range=(0, 1))
     Problem(decisions=Experts(3), feedback='full', horizon=100, reward_range=(0.0, 1.0))
@@ -63,22 +65,23 @@ class Problem:
     feedback: Feedback
     horizon: int | None
     reward_range: tuple[float, float] | None
-    noise: float | None = field(repr=False)
-    features: Floats | None = field(repr=False)
-    n_features: int = field(repr=False)
-    features_change: bool = field(repr=False)
-    n_context: int = field(repr=False)
-    masked: bool = field(repr=False)
-    delay: int = field(repr=False)
-    batch: int = field(repr=False)
-    switching_cost: float = field(repr=False)
-    first_action: int = field(repr=False)
-    labels: list[str] | None = field(repr=False)
-    feature_labels: list[str] | None = field(repr=False)
+    noise: float | None
+    features: Floats | None
+    n_features: int
+    features_change: bool
+    n_context: int
+    masked: bool
+    delay: int
+    batch: int
+    switching_cost: float
+    first_action: int
+    labels: list[str] | None
+    feature_labels: list[str] | None
+    arms: list[Any] | None
 
     def __init__(
         self,
-        decisions: DecisionSet | int,
+        decisions: DecisionSet | int | Iterable[Any],
         feedback: str = "full",
         horizon: int | None = None,
         reward_range: tuple[float, float] | None = None,
@@ -95,9 +98,22 @@ class Problem:
         first_action: int = 0,
         labels: Sequence[Any] | None = None,
         feature_labels: Sequence[Any] | None = None,
+        arms: Iterable[Any] | None = None,
     ) -> None:
+        if isinstance(decisions, Iterable):
+            arms = checked_names("arm", decisions)
+            decisions = len(arms)
         if not isinstance(decisions, DecisionSet):
             decisions = Experts(checks.whole("decisions, if not a decision set,", decisions))
+        if arms is not None:
+            arms = checked_names("arm", arms)
+            if not isinstance(decisions, Experts) or decisions.n != len(arms) or first_action:
+                raise ValueError(f"{len(arms)} names need as many arms, and no first_action")
+            labels = arms
+            if rows := places_of(
+                as_labels("arms", arms, len(arms)), labels_of(features, 0), "rows"
+            ):
+                features = features.iloc[rows]
         if features is not None:
             feature_labels = labels_of(features) if feature_labels is None else feature_labels
             features = checks.array("features", features, 2, -MAX_FEATURE, MAX_FEATURE)
@@ -127,6 +143,7 @@ class Problem:
             first_action=checks.whole("first_action", first_action, -(2**62), 2**62),
             labels=as_labels("labels", labels, decisions.n),
             feature_labels=as_labels("feature_labels", feature_labels, n_features or n_context),
+            arms=arms,
         )
         checks.within_limit("arms x features", decisions.n * self.n_features)
         if self.n_features and self.n_context:
@@ -149,7 +166,9 @@ class Problem:
             if not isinstance(space, gym.spaces.Discrete):
                 raise ValueError(f"an outside environment needs Discrete actions, not {space}")
             return cls(int(space.n), "bandit", horizon, first_action=int(space.start))
-        return problem if horizon == problem.horizon else replace(problem, horizon=horizon)
+        if horizon == problem.horizon and problem.arms is None:
+            return problem
+        return replace(problem, horizon=horizon, arms=None)  # an environment takes numbers
 
     @staticmethod
     def horizon_of(env: Any) -> int | None:
@@ -158,6 +177,27 @@ class Problem:
 
     def with_range(self, low: float, high: float) -> "Problem":
         return replace(self, reward_range=(low, high))
+
+    def arm_names(self) -> list[Any]:
+        """What actions go by, on a finite set: the arms' names, or else their numbers."""
+        first = self.first_action
+        return list(self.arms or range(first, first + self.decisions.size))
+
+    def place_of(self, arm: Any) -> int:
+        """Where an arm is among `arm_names`."""
+        names = self.arm_names()
+        if not isinstance(arm, str | Real) or arm not in names:
+            shown = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+            raise ValueError(f"unknown arm {arm!r:.80}. The arms are {shown:.600}")
+        return names.index(arm)
+
+    def __repr__(self) -> str:
+        facts: dict[str, Any] = {
+            "decisions": self.arms or self.decisions,
+            "feedback": self.feedback,
+        }
+        facts |= {"horizon": self.horizon, "reward_range": self.reward_range}
+        return f"Problem({', '.join(f'{name}={value!r}' for name, value in facts.items())})"
 
     def action_space(self) -> gym.Space[Any]:
         if isinstance(self.decisions, FiniteSet):

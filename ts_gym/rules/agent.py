@@ -4,7 +4,7 @@ import copy
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from os import PathLike
 from threading import RLock
 from types import MethodType
@@ -21,6 +21,8 @@ from ts_gym.numerics.seeds import lane_seeds
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.turn import Turn
 from ts_gym.protocol.wrappers import must_watch_features
+from ts_gym.rules.arms import Change, rebuild, with_arm, without_arm
+from ts_gym.rules.batches import Columns, learn_rows
 from ts_gym.rules.face import Face
 from ts_gym.rules.rule import OPTIONS, LearnsFromChance, Rule, Unsuitable
 from ts_gym.rules.saving import FORMAT, write_agent
@@ -39,6 +41,16 @@ def atomic(method: Method) -> Method:
     return cast(Method, locked)
 
 
+class _Arms:
+    """The arms' names, or else their numbers. Arrays are in this order.
+
+    Unlike a property, it gives way to a subclass that keeps `arms` of its own.
+    """
+
+    def __get__(self, agent: Any, owner: Any = None) -> Any:
+        return self if agent is None else agent.problem.arm_names()
+
+
 class Agent(TakesArrivals, Rule):
     """A learner for one episode of one environment, or for every copy in a vector environment.
 
@@ -52,6 +64,7 @@ class Agent(TakesArrivals, Rule):
     """
 
     face: Face
+    arms = _Arms()
     scratch = ["_episode_seeds"]  # a file holds them in its header
 
     def __init__(
@@ -111,6 +124,78 @@ class Agent(TakesArrivals, Rule):
         """
         with self._guard:
             self.face.update(self, action, reward, feedback, observation, propensity)
+
+    @atomic
+    def update_many(
+        self,
+        actions: Any,
+        rewards: Any,
+        feedback: Any = None,
+        *,
+        observations: Any = None,
+        propensities: Any = None,
+    ) -> None:
+        """`update` for each row of these lists, arrays or columns: for all of them, or for none."""
+        columns = Columns(actions, rewards, feedback, observations, propensities)
+        count, row = columns.count_rows(), 0
+        with self.face.all_or_nothing(self):
+            while row < count:
+                if row == 1 and self.is_only_its_rule() and self.face.takes_rows(*columns[3:]):
+                    row = learn_rows(self, self.face, columns, row, count)
+                if row < count:
+                    self._update_row(row, columns.take(row))
+                    row += 1
+
+    def _update_row(self, row: int, values: Columns) -> None:
+        action, reward, feedback, observation, propensity = values
+        given = {"observation": observation, "propensity": propensity}
+        try:
+            self.update(
+                action, reward, feedback, **{k: v for k, v in given.items() if v is not None}
+            )
+        except (TypeError, ValueError, RuntimeError) as error:
+            error.args = (f"row {row}: {error}. No row was learned",)
+            raise
+
+    @atomic
+    def add_arm(self, name: Any, *, prior: Any = None, features: Any = None) -> None:
+        """Add an arm, last. It starts from the prior, or level with the average of the others.
+
+        Parameters that were left out are set again, for the new number of arms.
+
+        Args:
+            prior: Its own (a, b), for an agent with Beta priors.
+            features: Its own, where the problem has a fixed matrix of them.
+        """
+        self._change_arms(with_arm(self, name, prior, features))
+
+    @atomic
+    def remove_arm(self, name: Any) -> None:
+        """Drop an arm, and keep what was learned of the others. They keep their numbers."""
+        self._change_arms(without_arm(self, name))
+
+    def _change_arms(self, change: Change) -> None:
+        if not self.is_only_its_rule():
+            raise TypeError(
+                f"{type(self).__name__} has Python methods of its own, whose state would not "
+                "follow the arms: write add_arm and remove_arm for it"
+            )
+        rebuild(self, change, partial(Agent.reset, self))
+
+    @atomic
+    def reseed(self, seed: Any) -> None:
+        """Draw other random numbers from now on, and keep what was learned."""
+        rebuild(self, None, partial(Agent.reset, self, seed))
+
+    @atomic
+    def recommend(self, observation: Any = None, *, available: Any = None) -> Any:
+        """The arm that is believed best, and of equals the first. It draws and changes nothing."""
+        if not (arms := self.problem.arm_names()):
+            raise ValueError(f"to recommend one takes a finite list, not {self.problem.decisions}")
+        with self.face.looking_at(self, observation, available) as mask:
+            merits = np.where(mask, np.nan_to_num(self.merits(self.rounds_seen)), -np.inf)
+        best = merits.argmax(0)
+        return best + self.problem.first_action if self._copies else arms[best[0]]
 
     @atomic
     def reset(self, seed: Any = None) -> None:

@@ -1,9 +1,11 @@
 """Drivers for rules that draw an arm by its weight, and weigh its reward by the chance it had."""
 
+from functools import partial
+
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Flags, Floats
+from ts_gym.common.arrays import Flags, Floats, Ints
 from ts_gym.engine import Call, compiled, larger, outlined, smaller
 from ts_gym.numerics.lanes import all_within, copy, explore, sample, take
 from ts_gym.numerics.masks import LOWEST, Lottery
@@ -11,6 +13,7 @@ from ts_gym.numerics.maths import exp
 from ts_gym.numerics.random import Uniforms
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import HasChances
+from ts_gym.rules.levelling import level_with_average
 from ts_gym.rules.rule import LearnsFromChance
 
 FAINT = 1e-200
@@ -35,6 +38,9 @@ class BanditWeights(LearnsFromChance, HasChances):
     def check_state(self) -> None:
         checks.inside("weights", self.weights, 0)
         checks.inside("total", self.total, 1e-300)
+
+    def merits(self, t: int) -> Floats:
+        return self.weights
 
     @compiled
     def choose(self, t: int) -> None:
@@ -89,6 +95,10 @@ class LogWeights(BanditWeights):
     def check_state(self) -> None:
         super().check_state()
         checks.inside("logs", self.logs, high=100)
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        weigh = partial(Call(self._rescale), 0)
+        level_with_average(self.logs, places, weigh, self.weights)
 
     @compiled
     def learn(self, t: int) -> None:

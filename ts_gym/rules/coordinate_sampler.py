@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Floats
 from ts_gym.engine import Call, aligned, compiled, each, larger, smaller
 from ts_gym.numerics.formulas import fold, spread_out
 from ts_gym.numerics.random import Normals
@@ -53,6 +54,11 @@ class CoordinateSampler(Thompson, Follower):
     def law(self, tally: Tally, survey: Survey) -> Student:
         """The posterior of the mean of a coordinate that has been tried."""
         raise NotImplementedError
+
+    def merits(self, t: int) -> Floats:
+        """A decision with an untried coordinate comes last."""
+        is_untried = self.valued(1.0 * (self.beliefs.pulls == 0)) > 0
+        return np.where(is_untried, -np.inf, self.valued(self.beliefs.mean))
 
     def start(self, keys: KeyChain) -> None:
         decisions, lanes = self.problem.decisions, len(keys)

@@ -1,5 +1,6 @@
 """An agent's Python face: it checks each call, fills the turn, and runs the rule on it."""
 
+import copy
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,17 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Flags
+from ts_gym.common.arrays import Flags, Ints
 from ts_gym.common.arrivals import Arrivals
 from ts_gym.common.labelling import as_labels
-from ts_gym.engine import Call, all_or_nothing, parts_of
+from ts_gym.engine import Call, all_or_nothing, parts_of, state_of
 from ts_gym.numerics.random import Dice, Stream
 from ts_gym.numerics.seeds import Seeds
 from ts_gym.protocol.actions import Actions
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.rules.inputs import Inputs
 from ts_gym.rules.ledger import Ledger
-from ts_gym.rules.rule import LearnsFromChance, Rule
+from ts_gym.rules.rule import NEW, LearnsFromChance, Rule
 
 
 class Face:
@@ -35,19 +36,19 @@ class Face:
         self.seeds, self.copies = seeds, copies
         self.turn = rule.turn
         self.actions = Actions(problem, rule.turn, copies)
-        self.inputs = Inputs(rule, copies, watchful)
+        self.inputs = Inputs(rule, copies, watchful, rule.turn)
         self.ledger = Ledger()
         self._last = problem.horizon or sys.maxsize
         self._sees_all = rule.needs is Feedback.FULL
         self._sees_own_only = rule.needs is Feedback.BANDIT
         self._needs_features = rule.reads_observations
-        self._needs_chance = isinstance(rule, LearnsFromChance)
-        self._needs_round = self._needs_features or self._needs_chance
+        self.needs_chance = isinstance(rule, LearnsFromChance)
+        self._needs_round = self._needs_features or self.needs_chance
         self._masked = False
         self._is_late, self._reads_masks = problem.is_late, problem.masked
         self._is_users = not rule.built_in
         self._runs: dict[str, Callable[[int], None]] = {}
-        self._generators: list[Dice | Stream] | None = None
+        self._skips: list[Callable[[int], None]] | None = None
 
     def act(self, rule: Rule, observation: Any, available: Any) -> Any:
         ledger = self.ledger
@@ -129,6 +130,28 @@ class Face:
             self._move_draws_on(rule)
         ledger.acted = False
 
+    def takes_rows(self, observations: Any, propensities: Any) -> bool:
+        """Whether further updates with these need none of the ledger's checks."""
+        lacks_chance = self.needs_chance and propensities is None
+        lacks_features = self._needs_features and observations is None
+        is_unclear = lacks_chance or (lacks_features and self.turn.features_change[0])
+        return not (is_unclear or self.copies or self.ledger.waiting)
+
+    @contextmanager
+    def all_or_nothing(self, rule: Rule) -> Iterator[None]:
+        """Undo any updates within, if it raises."""
+        notes, arrays = self.notes(), [*state_of(rule).values(), *self.arrays().values()]
+        notes["labels"], copies = dict(notes["labels"]), [array.copy() for array in arrays]
+        try:
+            yield
+        except BaseException:
+            for array, kept in zip(arrays, copies, strict=True):
+                array[...] = kept
+            self.inputs.has_features, self.turn.features_change[0] = False, 0
+            self.restore(notes)
+            rule.check_state()
+            raise
+
     def _admit(
         self, played: Any, reward: Any, feedback: Any, observation: Any, propensity: Any
     ) -> None:
@@ -157,14 +180,14 @@ class Face:
         if arrivals and arrivals.round == ledger.latest_step:
             raise RuntimeError("this late feedback has been learned already")
         known, latest = ledger.chances, self.turn.chances.copy()
-        if self._needs_chance and propensity is None:
+        if self.needs_chance and propensity is None:
             ledger.require_answer(played, "propensity=, the chance that the action had")
-        elif self._needs_chance:
+        elif self.needs_chance:
             latest[:] = propensity
         rounds = []
         for t, action, reward, feedback, observation in arrivals:
             chances = latest if t == arrivals.round else known.get(t)
-            if self._needs_chance and chances is None:
+            if self.needs_chance and chances is None:
                 raise RuntimeError(
                     f"the chance of round {t}'s action is not known: call update after every "
                     "step, also when nothing arrives, or give each round its own with propensity="
@@ -176,7 +199,7 @@ class Face:
         ledger.latest_step = arrivals.round
         for _ in range(min(len(arrivals), len(ledger.waiting))):
             ledger.waiting.popleft()
-        if self._needs_chance:
+        if self.needs_chance:
             known[arrivals.round] = latest
             for arrival in arrivals:
                 del known[arrival.round]
@@ -193,7 +216,7 @@ class Face:
                 self._learn(rule)
 
     def _require_round(self, played: Any, observation: Any, propensity: Any) -> None:
-        if self._needs_chance and propensity is None:
+        if self.needs_chance and propensity is None:
             self.ledger.require_answer(played, "propensity=, the chance that the action had")
         if self._needs_features and observation is None:
             if self.turn.features_change[0]:
@@ -203,10 +226,24 @@ class Face:
 
     def _move_draws_on(self, rule: Rule) -> None:
         """An update with no act before it may answer a copy of the agent, which made the draws."""
-        if self._generators is None:
-            self._generators = [p for _, p in parts_of(rule) if isinstance(p, Dice | Stream)]
-        for generator in self._generators:
-            generator.skip()
+        if self._skips is None:
+            self._skips = [Call(generator.skip).run for generator in self.generators(rule)]
+        for skip in self._skips:
+            skip(0)
+
+    def generators(self, rule: Rule) -> list[Dice | Stream]:
+        return [part for _, part in parts_of(rule) if isinstance(part, Dice | Stream)]
+
+    def take_over(self, old: "Face", places: Ints) -> None:
+        """Go on from another's open rounds. `places` says where each arm was there."""
+        self.ledger = copy.deepcopy(old.ledger)
+        if old.actions.size and (awaited := old.ledger.awaited) is not None:
+            moved = awaited[:, None] == places
+            self.ledger.awaited = moved.argmax(1) if moved.any(1).all() else None
+        self.inputs.labels["observation"] = old.inputs.labels["observation"]
+        self.inputs.labels["feedback"] = self.inputs.arm_labels or old.inputs.labels["feedback"]
+        self.inputs.has_features |= old.inputs.has_features and NEW not in places
+        self.turn.features_change[...] = old.turn.features_change
 
     def _compile(self, rule: Rule, method: str) -> Callable[[int], None]:
         if not rule.problem.decisions.is_compiled:  # the user's oracle may raise
@@ -215,7 +252,7 @@ class Face:
         return self._runs[method]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_runs": {}, "_generators": None}
+        return {**self.__dict__, "_runs": {}, "_skips": None}
 
     # What a saved agent keeps of it.
 
@@ -224,7 +261,7 @@ class Face:
         needed = {
             "context": self._needs_features and len(self.turn.context) > 0,
             "features": self._needs_features and not len(self.turn.context),
-            "chances": self._needs_chance,
+            "chances": self.needs_chance,
         }
         return {name: getattr(self.turn, name) for name in needed if needed[name]}
 

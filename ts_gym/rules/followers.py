@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ts_gym.common.arrays import Flags, Floats
+from ts_gym.common.arrays import Flags, Floats, Ints
 from ts_gym.decisions import DecisionSet, Experts, Finite, FiniteSet
 from ts_gym.engine import aligned, compiled, each
 from ts_gym.numerics import chances
@@ -14,6 +14,7 @@ from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.rules.agent import Agent, HasChances
 from ts_gym.rules.leader import Leader
+from ts_gym.rules.levelling import take_the_mean
 from ts_gym.rules.rule import Law
 
 
@@ -37,6 +38,12 @@ class Follower(Agent):
     def choose_available(self, t: int) -> None:
         self.score(t)
         self.leader.follow_available()
+
+    def valued(self, coordinates: Floats) -> Floats:
+        """What each listed decision makes of these values of the coordinates."""
+        values, evaluate = self.listed().payoffs(np.ascontiguousarray(coordinates))
+        evaluate()
+        return values
 
     def listed(self) -> FiniteSet:
         if not isinstance(self.problem.decisions, FiniteSet):
@@ -67,9 +74,13 @@ class TotalsFollower(Follower, HasChances):
         raise NotImplementedError
 
     def law_without_noise(self, totals: Floats, available: Any) -> Floats:
-        values, evaluate = self.listed().payoffs(np.ascontiguousarray(totals))
-        evaluate()
-        return chances.of_leading(values, available)
+        return chances.of_leading(self.valued(totals), available)
+
+    def merits(self, t: int) -> Floats:
+        return self.valued(self.totals)
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        take_the_mean(self.totals, places)
 
     def exact_law(self) -> Law | None:
         return self.law
@@ -126,6 +137,7 @@ class LazyLeader(PerturbedLeader):
     """
 
     scratch = ["next_point"]
+    first_draws = ("point", "offset")
     point: Floats
 
     def make_leader(self, keys: KeyChain) -> Leader:

@@ -71,6 +71,10 @@ class HorizonPolicy(Thompson, PerArm, HasChances):
         self.start_beliefs(keys)
         self.start_scores(keys)
 
+    def merits(self, t: int) -> Floats:
+        a, b = np.add(self.first_shapes, self.beliefs)
+        return a / (a + b)
+
     def check_state(self) -> None:
         checks.inside("acts", self.acts, 0, self.horizon)
         for name, counts in zip(Tally._fields, self.beliefs, strict=True):

@@ -1,15 +1,18 @@
 """What an agent is told from Python: checked, then written into its turn."""
 
+from collections.abc import Mapping, Set
 from typing import Any
 
 import numpy as np
 
 from ts_gym.common import checks
 from ts_gym.common.arrays import Flags
-from ts_gym.common.labelling import are_names, labels_of, match
+from ts_gym.common.labelling import are_names, by_name, labels_of, match
 from ts_gym.decisions.base import NO_GAINS
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.gate import Gate
+from ts_gym.protocol.problem import Problem
+from ts_gym.protocol.turn import Turn
 from ts_gym.rules.rule import RangeUse, ReadsFeatures, Rule
 
 RELIED_ON = " that the agent relies on: widen its reward_range="
@@ -22,8 +25,8 @@ class Inputs:
     a call are only added to it by `commit`, once all of that call's input has passed.
     """
 
-    def __init__(self, rule: Rule, copies: int | None, watchful: bool) -> None:
-        problem, turn = rule.problem, rule.turn
+    def __init__(self, rule: Rule, copies: int | None, watchful: bool, turn: Turn) -> None:
+        problem = rule.problem
         ranged = rule.range_use is RangeUse.RELIED_ON
         self.turn, self.needs = turn, rule.needs
         self.watchful = watchful
@@ -37,7 +40,7 @@ class Inputs:
             self.hint = f"{RELIED_ON}, but {NO_GAINS}" if ranged else f": {NO_GAINS}"
         self.low, self.high = _padded(problem.payoff_range if ranged else None) or widest
         ends = _padded(problem.reward_range if ranged else None) or widest
-        self.feedback_gate = Gate("feedback", turn.feedback, copies, ends, self.hint)
+        self.feedback_gate = Gate("feedback", turn.feedback, copies, ends, self.hint, problem.arms)
         self.unseen = min(max(0.0, ends[0]), ends[1])  # stands in for an unplayed coordinate
         self.spell_out = problem.decisions.rows(turn.arms, turn.decisions)
         arms, d, lanes = turn.features.shape
@@ -68,6 +71,8 @@ class Inputs:
         """Under semi-bandit needs, the turn must already hold the action."""
         if feedback is None:
             raise ValueError(f"this agent needs {self.needs} feedback: pass info['feedback']")
+        if isinstance(feedback, Mapping) and self.arm_labels:
+            feedback = by_name(feedback, self.arm_labels, "arm", np.nan)
         if type(feedback) is not np.ndarray and self.needs is not Feedback.BANDIT:
             feedback = self._in_order("feedback", feedback)
         if self.needs is Feedback.FULL:
@@ -148,8 +153,10 @@ class Inputs:
             raise ValueError(f"available= needs a finite list, not {rule.problem.decisions}")
         if not rule.takes_masks():
             raise ValueError(f"{type(rule).__name__} takes no mask: it has no choose_available")
-        values = np.asarray(list(available) if isinstance(available, set) else available)
-        if values.dtype.kind != "b":
+        values = np.asarray(list(available) if isinstance(available, Set) else available)
+        if rule.problem.arms:
+            values = _as_named_mask(available, values, rule.problem)
+        elif values.dtype.kind != "b":
             values = _as_mask(values, n, rule.problem.first_action)
         if values.shape not in ((n,), (*self.batch, n)):
             raise ValueError(f"available must have shape {(*self.batch, n)}, not {values.shape}")
@@ -191,6 +198,22 @@ def _as_mask(arms: Any, n: int, first: int) -> Flags:
         raise ValueError(f"available={arms.tolist()} could be arms or a mask: give booleans")
     checks.inside("available", arms, first, first + n - 1)
     return np.isin(np.arange(first, first + n), arms)
+
+
+def _as_named_mask(available: Any, values: Any, problem: Problem) -> Flags:
+    if isinstance(available, Mapping) or (values.dtype == bool and are_names(labels_of(available))):
+        return np.array(by_name(available, problem.labels or [], "arm", False), bool)
+    if values.dtype == bool:
+        return values
+    if values.ndim != 1:
+        raise TypeError(f"available must be booleans or a list of arms, not {available!r:.80}")
+    places = {name: place for place, name in enumerate(problem.arm_names())}
+    chosen = [places[arm] if arm in places else problem.place_of(arm) for arm in available]
+    mask = np.zeros(len(places), bool)
+    mask[chosen] = True
+    if mask.sum() < len(chosen):
+        raise ValueError("available names an arm twice: if it is a mask, give it as booleans")
+    return mask
 
 
 def _padded(ends: tuple[float, float] | None) -> tuple[float, float] | None:

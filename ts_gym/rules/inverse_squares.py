@@ -1,13 +1,16 @@
 """A driver for chances that fall with the square of an arm's distance below a level."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from ts_gym.engine import compiled, larger
+from ts_gym.common.arrays import Ints
+from ts_gym.engine import Call, compiled, larger
 from ts_gym.numerics.lanes import fill, largest
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.bandit_weights import BanditWeights
+from ts_gym.rules.levelling import level_with_average
 
 TOLERANCE = 1e-9  # on the sum of the weights, which are then divided by it
 
@@ -15,7 +18,7 @@ TOLERANCE = 1e-9  # on the sum of the weights, which are then divided by it
 class InverseSquares(BanditWeights):
     """Arm i has chance (root / (level - gains[i]))^2, at the level where these add up to 1.
 
-    A subclass's `learn` changes `gains`, and calls `reweigh`.
+    A subclass writes `root`. Its `learn` changes `gains`, and calls `reweigh`.
     """
 
     scratch = ["tops", "cubes"]
@@ -27,8 +30,17 @@ class InverseSquares(BanditWeights):
         self.tops = np.zeros(len(keys))
         self.cubes = np.zeros(len(keys))
 
+    def settle_arms(self, places: Ints, t: int) -> None:
+        level_with_average(self.gains, places, partial(Call(self.reweigh), t), self.weights)
+
     @compiled
-    def reweigh(self, root: float) -> None:
+    def root(self, t: int) -> float:
+        raise NotImplementedError
+
+    @compiled
+    def reweigh(self, t: int) -> None:
+        """Set the weights for after t rounds."""
+        root = self.root(t)
         largest(self.tops, self.gains)
         for _ in range(100):
             self._weigh(root)

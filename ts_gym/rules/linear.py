@@ -125,6 +125,10 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
         if isinstance(self.fit, RidgeFit):
             self.ridge.count_unknown()
 
+    def merits(self, t: int) -> Floats:
+        Call(self.fit.assess)()
+        return self.fit.means
+
     @compiled
     def set_widths(self, t: int) -> None:
         # While there are many weights to learn, the changing contexts do most of the exploring.

@@ -14,13 +14,19 @@ from ts_gym.rules.rule import RangeUse
 from ts_gym.rules.saving import FORMAT, STORED_SETS, arrays_of, parameters_in_use
 
 
-def load_agent(path: str | PathLike[str], *, decisions: DecisionSet | None = None) -> Agent:
+def load_agent(
+    path: str | PathLike[str], *, seed: Any = None, decisions: DecisionSet | None = None
+) -> Agent:
     """An agent that continues where the saved one stopped.
 
+    With a `seed` it draws other random numbers, so that workers which load one file differ.
     An `Oracle` or a set of your own is code, which is never stored: pass it again as `decisions`.
     """
     with archives.loading(path, FORMAT) as archive:
-        return read_agent(archive, decisions)
+        agent = read_agent(archive, decisions)
+    if seed is not None:
+        agent.reseed(seed)
+    return agent
 
 
 def read_agent(archive: zipfile.ZipFile, decisions: DecisionSet | None) -> Agent:

@@ -62,6 +62,13 @@ class PerArm(HighestScore):
     def start_beliefs(self, keys: KeyChain) -> None:
         self.beliefs = spread_out(self.first_belief(), self.n_arms, len(keys))
 
+    def merits(self, t: int) -> Floats:
+        """The beliefs' `mean`, if they have one. An arm whose `pulls` are 0 comes last."""
+        fields = self.beliefs._asdict() if isinstance(self.beliefs, tuple) else {}  # type: ignore[attr-defined]
+        if "mean" not in fields:
+            return super().merits(t)
+        return np.where(fields.get("pulls", 1) > 0, fields["mean"], -np.inf)
+
     @compiled
     def learn(self, t: int) -> None:
         revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)

@@ -1,11 +1,12 @@
 """Beta priors: one for all arms, or one for each."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.labelling import labels_of, places_of
+from ts_gym.common.labelling import by_name, labels_of, places_of
 from ts_gym.engine import aligned
 from ts_gym.numerics.beta import MIN_SHAPE, Beta
 
@@ -16,7 +17,9 @@ Prior = Pair | tuple[Pair, ...]
 
 
 def checked_prior(prior: Any, n: int, labels: list[str] | None, component: str = "arm") -> Prior:
-    """As tuples, so that it cannot change."""
+    """As tuples, so that it cannot change. An arm that a dict leaves out has (1, 1)."""
+    if isinstance(prior, Mapping):
+        prior = by_name(prior, labels or [str(arm) for arm in range(n)], "arm", (1, 1))
     shape = np.shape(np.asarray(prior, object))
     if shape == (2,) and not any(map(np.ndim, prior)):
         a, b = (checks.number("each of the prior's (a, b)", x, MIN_SHAPE, MAX_PRIOR) for x in prior)

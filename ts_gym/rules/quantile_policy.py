@@ -46,6 +46,9 @@ class QuantilePolicy(Thompson, IndexPolicy):
         self.shapes = spread_prior(self.prior or (1, 1), n_betas, len(keys))
         self.race = Race(n_betas, len(keys))
 
+    def merits(self, t: int) -> Floats:
+        return super().merits(t) if self.sigma else self.shapes.a / (self.shapes.a + self.shapes.b)
+
     def check_state(self) -> None:
         super().check_state()
         checks.inside("shapes.a", self.shapes.a, MIN_SHAPE, 2 * checks.MAX_HORIZON)

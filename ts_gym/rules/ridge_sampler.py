@@ -128,6 +128,9 @@ class RidgeSampler(LinearSampler):
         variances = fit.theta_variances() if loadings is None else (loadings**2).sum(1)
         return means, self._current_widths() * np.sqrt(variances)
 
+    def merits(self, t: int) -> Floats:
+        return self.arms_law()[0] if self.on_decisions else super().merits(t)
+
     def _current_widths(self) -> Floats:
         Call(self.set_widths)(self.rounds_seen)
         return self.widths

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, ClassVar, Self
 
 from ts_gym.common import checks, notation
-from ts_gym.common.arrays import Floats
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.common.checks import MAX_TUNING_REWARD
 from ts_gym.decisions import DecisionSet, FiniteSet, Oracle
 from ts_gym.engine import (
@@ -26,6 +26,9 @@ from ts_gym.rules.fast_forward import FastForward
 
 OPTIONS = ("seed", "reward_range", "noise")
 """What every agent takes, besides the parameters of its `tune`."""
+
+NEW = -1
+"""The earlier place of an arm that has just been added."""
 
 Law = Callable[[Any, Floats], Floats]
 
@@ -58,6 +61,10 @@ class Rule(Kernel):
     plays: ClassVar[type[DecisionSet]] = FiniteSet
     """The decision sets that it can play."""
     scratch = ["turn"]
+    first_draws: ClassVar[tuple[str, ...]] = ()
+    """The arrays that `start` draws, and that a new seed should draw again."""
+    sets_shapes: ClassVar[tuple[str, ...]] = ()
+    """The parameters that set the size of an array, and so must stay when the arms change."""
 
     problem: Problem
     n_arms: int
@@ -97,6 +104,16 @@ class Rule(Kernel):
 
     def check_state(self) -> None:
         """Raise `ValueError` if state from a file would lead compiled code astray."""
+
+    def merits(self, t: int) -> Floats:
+        """An (arms, lanes) array after t updates, highest for the arms that are believed best."""
+        raise ValueError(f"{type(self).__name__} cannot recommend an arm: it has no merits")
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        """Mend what depends on all the arms, once each has the state from its earlier place."""
+
+    def anchor_draws(self) -> None:
+        """Fit new `first_draws` to what has been learned."""
 
     # What a subclass may claim. A user's subclass plays differently, so it inherits none of these.
 

@@ -16,6 +16,7 @@ from ts_gym.numerics.lanes import all_within
 from ts_gym.numerics.random import Dice, Normals, Uniforms
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.plotting import plot_densities
+from ts_gym.protocol.problem import Problem
 from ts_gym.rules.agent import Agent, HasChances, atomic
 from ts_gym.rules.per_arm import HighestScore, PerArm
 from ts_gym.rules.priors import MAX_PRIOR, checked_prior, spread_prior
@@ -30,12 +31,16 @@ class Thompson:
     component = "arm"
     """What the posterior has one component for."""
 
+    problem: Problem
+
     def posterior(self) -> Any:
         """The law of the next sample, as a frozen SciPy distribution with array parameters."""
         raise NotImplementedError
 
     def plot_posterior(self, ax: "Axes | None" = None) -> "Axes":
-        return plot_densities(self.posterior(), self.component, ax)
+        problem = self.problem
+        labels = problem.feature_labels if self.component == "feature" else problem.labels
+        return plot_densities(self.posterior(), self.component, labels, ax)
 
 
 class _Sampling(PerArm):
@@ -141,6 +146,9 @@ class BetaBeliefs(Thompson, Agent):
     def start_beliefs(self, n: int, keys: KeyChain) -> None:
         self.beliefs = spread_prior(self.prior, n, len(keys))
         self.betas = Betas(keys, n, self.reshape)
+
+    def merits(self, t: int) -> Floats:
+        return self.low + self.width * self.beliefs.a / (self.beliefs.a + self.beliefs.b)
 
     def sampled_shapes(self) -> list[Floats]:
         return [shape / self.reshape for shape in self.beliefs]

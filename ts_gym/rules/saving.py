@@ -5,6 +5,7 @@ Arrays have the copy as their first axis, whatever the layout in memory. Nothing
 
 import json
 import zipfile
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any, BinaryIO
 
@@ -20,7 +21,7 @@ from ts_gym.protocol.problem import Problem
 from ts_gym.rules.face import Face
 from ts_gym.rules.rule import Rule
 
-FORMAT = archives.Format("agent", 2)
+FORMAT = archives.Format("agent", 3)
 STORED_SETS = {
     kind.__name__: kind
     for kind in (
@@ -46,7 +47,11 @@ def write_agent(rule: Rule, face: Face, new: Rule | None, file: BinaryIO) -> Non
     decisions = problem.pop("decisions")
     known = type(decisions) in STORED_SETS.values()
     in_use = parameters_in_use(rule)
-    labelled = {name for name, value in rule.given_parameters.items() if labels_of(value)}
+    labelled = {
+        name
+        for name, value in rule.given_parameters.items()
+        if labels_of(value) or isinstance(value, Mapping)
+    }
     header = {
         **FORMAT.stamp,
         "agent": name,

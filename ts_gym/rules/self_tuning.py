@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Floats
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.decisions import DecisionSet, FiniteSet
 from ts_gym.engine import Kernel, aligned, compiled, each, viewer
 from ts_gym.numerics.lanes import add, all_within, copy, fill, largest, take
@@ -58,6 +58,12 @@ class SelfTuningLeader(GaussianLeader):
         checks.inside("gaps", self.gaps, 0)
         checks.inside("sigmas", self.sigmas, 0)
         checks.inside("drawn.arms", self.draft.arms, 0, max(0, self.problem.decisions.size - 1))
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        super().settle_arms(places, t)
+        self.point_is_unused[0] = self.draft.arms[0] = 0
+        self.draft.available[...] = True
+        self.sigmas[0] = self.sigma(self.gaps[0])
 
     def exact_law(self) -> None:
         """Its chances depend on its own draws, through the gap."""

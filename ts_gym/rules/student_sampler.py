@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Flags, Floats
+from ts_gym.common.arrays import Flags, Floats, Ints
 from ts_gym.common.checks import MAX_REWARD
 from ts_gym.engine import Call, aligned, compiled, each, larger, smaller
 from ts_gym.numerics.chances import of_first_in_turn, of_samples
@@ -39,6 +39,9 @@ class StudentSampler(Thompson, NormalSampler, HasChances):
         self.more_noise = Normals(keys.take(), self.n_arms)
         nothing = (MAX_REWARD, -MAX_REWARD, -MAX_REWARD)
         self.seen: Any = Seen._make(aligned(np.full(len(keys), end)) for end in nothing)
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        self.seen.best_mean[...] = self.merits(t).max(0, initial=-MAX_REWARD)
 
     def check_state(self) -> None:
         for name, values in self.seen._asdict().items():

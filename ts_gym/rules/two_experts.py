@@ -38,6 +38,9 @@ class TwoExperts(HasChances):
         self.dice = Dice(keys.take())
         self._marks = np.zeros(len(keys))
 
+    def merits(self, t: int) -> Floats:
+        return np.stack([self.leads, -self.leads])
+
     def check_state(self) -> None:
         checks.inside("leads", self.leads)
 

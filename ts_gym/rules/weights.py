@@ -1,11 +1,12 @@
 """The driver for rules that see every reward, and follow each decision by its weight."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ts_gym.common import checks
-from ts_gym.common.arrays import Flags, Floats
+from ts_gym.common.arrays import Flags, Floats, Ints
 from ts_gym.decisions import FiniteSet
 from ts_gym.engine import Call, compiled, each
 from ts_gym.numerics.formulas import spread_out
@@ -15,6 +16,7 @@ from ts_gym.numerics.random import Dice
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.rules.agent import HasChances
+from ts_gym.rules.levelling import level_with_average, take_the_mean
 
 FINITE = float(np.finfo(float).max)
 
@@ -72,6 +74,14 @@ class Weights(HasChances):
 
     def check_state(self) -> None:
         checks.inside("weights", self.weights, 0, 1 + 1e-9)
+
+    def merits(self, t: int) -> Floats:
+        return self.totals
+
+    def settle_arms(self, places: Ints, t: int) -> None:
+        for values in self.beliefs if isinstance(self.beliefs, tuple) else ():
+            take_the_mean(values, places)
+        level_with_average(self.totals, places, partial(Call(self.weigh), t), self.weights)
 
     @compiled
     def choose(self, t: int) -> None:
