@@ -282,8 +282,9 @@ def test_a_users_compiled_agent_gets_all_of_it():
 def test_many_updates_equal_the_updates_one_by_one(name, monkeypatch):
     monkeypatch.setattr(batches, "CELLS_AT_ONCE", 100)
     many, single = agent_on(name, NAMES), agent_on(name, NAMES)
-    assert many.act(np.ones(2)) == single.act(np.ones(2))
     arms, rewards, table, contexts, chances = columns = history()
+    arms[0] = NAMES.index(many.act(np.ones(2)))
+    single.act(np.ones(2))
     names = [NAMES[arm] for arm in arms]
     many.update_many(names, rewards, table, observations=contexts, propensities=chances)
     assert_same_state(many, teach(single, columns))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.decisions import Experts
-from ts_gym.engine import parts_of, state_of
+from ts_gym.engine import names_set_by_us, parts_of, state_of
 from ts_gym.numerics.random import Dice
 from ts_gym.protocol.problem import Problem
 from ts_gym.rules.priors import checked_prior
@@ -87,7 +87,8 @@ def rebuild(agent: Any, change: Change | None, restart: Callable[[], None]) -> N
     places = np.arange(n) if change is None else change.places
     try:
         if change is not None:
-            vars(agent)["fixed_names"] = frozenset()
+            for name in ["fixed_names", *names_set_by_us(type(agent), "start")]:
+                vars(agent).pop(name, None)
             agent.take_on(change.problem, change.parameters)
         restart()
         open_round = agent.face.arrays()
