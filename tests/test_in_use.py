@@ -136,6 +136,7 @@ def test_bad_names(names, message):
         (lambda agent: agent.update_many(["red"] * 3, [1, 0]), "actions has 3, rewards has 2"),
         (lambda agent: agent.update_many("red", 1), "must be a list"),
         (lambda agent: agent.update_many([7, 0, 0, 5], [1] * 4), "row 3: unknown arm 5"),
+        (lambda agent: agent.update_many(np.array(["red"] * 3 + ["7"]), [1] * 4), "row 3: unknown"),
         (lambda agent: agent.update_many([7] * 9, [1] * 8 + [2]), "row 8: reward is 2"),
         (lambda agent: agent.update_many([7] * 3, [1, None, 0]), "row 1: reward"),
         (

@@ -201,3 +201,38 @@ def test_a_search_trains_once_and_a_network_with_no_law_is_refused(monkeypatch):
         theory.expected_regret("ppo", worst.rewards)
     with pytest.raises(ValueError, match="memory"):
         theory.worst_case("recurrent-ppo(steps=20)", 2, 10)
+
+
+def test_a_subclass_is_judged_by_what_it_does_and_a_users_predict_is_obeyed():
+    class First(rl.PolicyAgent):
+        def probabilities(self, observation=None):
+            return np.array([1.0, 0.0])
+
+    class Second(PPO):
+        def predict(self, observation, state=None, deterministic=False):
+            return np.ones(len(observation), int), None
+
+    table = np.tile([0.0, 1.0], (6, 1))
+    assert theory.expected_regret(partial(First, **wild_policy().keywords), table) == 6
+    second = partial(rl.PolicyAgent, model=Second("MlpPolicy", experts()), deterministic=True)
+    assert regrets(gym.make("LinearExperts-v0", rewards=table), {"it": second}, 2).item() == 0
+
+
+def test_a_network_is_not_shown_numbers_that_mean_something_else():
+    shifted = gym.wrappers.TransformReward(bandit(), lambda reward: reward - 1)
+    with pytest.raises(ValueError, match="needs the observation"):
+        rl.PolicyAgent(shifted, trained()).probabilities()
+    with pytest.raises(ValueError, match="of another kind"):
+        rl.PolicyAgent(experts(observation="feedback"), rl.train("a2c", experts(), steps=8))
+
+
+@pytest.mark.parametrize(
+    ("agent", "env"),
+    [
+        ("recurrent-ppo(steps=20)", bandit(horizon=1)),
+        ("a2c(steps=20, n_steps=1)", bandit()),
+        (partial(rl.DQNAgent, steps=20, train_env=bandit()), bandit(availability=0.3)),
+    ],
+)
+def test_the_least_budgets_and_masks_that_training_never_met(agent, env):
+    assert np.isfinite(regrets(env, {"it": agent}, 20).item())

@@ -7,6 +7,7 @@ import numpy as np
 
 from ts_gym.common import checks
 from ts_gym.protocol.gate import Gate
+from ts_gym.protocol.names import places_by_name
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.turn import Turn
 
@@ -29,7 +30,9 @@ class Actions:
         """The action as arms counted from 0, or as scores. Raises if it is outside the space."""
         if self.names:
             try:
-                return self.places[action] if self.single_arm else self._places_of(action)
+                return (
+                    self.places[action] if self.single_arm else places_by_name(self.places, action)
+                )
             except (KeyError, TypeError):
                 return self.problem.place_of(action)
         if self.single_arm:
@@ -49,14 +52,6 @@ class Actions:
             raise TypeError(f"each action must be {self._choices()}, not a {values.dtype}")
         checks.inside("action", values, self.first, self.first + self.size - 1)
         return values.astype(np.int64) - self.first
-
-    def _places_of(self, names: Any) -> Any:
-        """For many, each of which is looked up once if they come as a column."""
-        if hasattr(names, "factorize"):
-            codes, distinct = names.factorize(use_na_sentinel=False)
-            return self._places_of(distinct.tolist())[codes]
-        listed = names.tolist() if isinstance(names, np.ndarray) else names
-        return np.fromiter(map(self.places.__getitem__, listed), np.int64, len(listed))
 
     def write(self, checked: Any) -> None:
         """Put a checked action into the turn."""

@@ -11,6 +11,7 @@ from ts_gym.common import checks, notation
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.common.files import replacing
 from ts_gym.common.learners import NeedsEnvironment, TakesArrivals
+from ts_gym.common.origin import is_ours
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
 from ts_gym.experiments.display import Display
 from ts_gym.experiments.players.loop import LoopPlayer
@@ -45,7 +46,8 @@ class Plan:
         tested = env.single if isinstance(env, OnlineVectorEnv) else env
         if not isinstance(tested, gym.Env):
             raise TypeError(f"{algorithm} needs an environment to train on, not {env!r:.80}")
-        check_request(algorithm, tested, steps, train_seed or 0, hyperparameters)
+        self.train_env = tested if train_env is None else make_env(train_env)
+        check_request(algorithm, self.train_env, steps, train_seed or 0, hyperparameters)
         ours = tested.unwrapped if isinstance(tested.unwrapped, OnlineEnv) else None
         fixed = ours is None or ours.setting.fixed_instance
         if protocol is None:
@@ -60,12 +62,10 @@ class Plan:
             raise ValueError(
                 "steps, train_env, train_seed, deterministic and save are for "
                 "protocol='pretrained'. Online, the default on one fixed instance, an agent gets "
-                "only the episode's own rounds"
+                "only the episode's own rounds: to pretrain elsewhere, give train_env="
             )
-        self.train_env = tested if train_env is None else make_env(train_env)
         task = task_of(algorithm, self.train_env, hyperparameters)
         if not self.online:
-            check_request(algorithm, self.train_env, steps, train_seed or 0, hyperparameters)
             check_fit(tested, self.train_env, task.layout, "train_env")
         if save is not None and not os.path.isdir(os.path.dirname(os.path.abspath(save))):
             raise ValueError(
@@ -164,7 +164,7 @@ class TrainedAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         return self._pretrained().probabilities(observation)
 
     def law_on_totals(self) -> Law | None:
-        return self._pretrained().law_on_totals()
+        return self._pretrained().law_on_totals() if is_ours(type(self)) else None
 
     def _pretrained(self) -> PolicyAgent:
         if isinstance(self._inner, OnlineLearner):

@@ -41,7 +41,7 @@ class Layout(NamedTuple):
         return alike and (not self.n_context or self.n_arms == other.n_arms)
 
 
-def our_env(env: Any) -> OnlineEnv | None:
+def _our_env(env: Any) -> OnlineEnv | None:
     """One copy of what the wrappers hold, if it is ours."""
     base = env.unwrapped
     if isinstance(base, gym.vector.SyncVectorEnv):
@@ -52,7 +52,7 @@ def our_env(env: Any) -> OnlineEnv | None:
 
 def layout_of(env: Any) -> Layout | None:
     """None unless the actions are arms or experts, and no wrapper changes them or what is seen."""
-    base = our_env(env)
+    base = _our_env(env)
     if base is None or not isinstance(base.problem.decisions, Experts) or not keeps_spaces(env):
         return None
     problem, observer = base.problem, base.observer

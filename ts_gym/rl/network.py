@@ -32,7 +32,7 @@ class Network:
     def __init__(self, env: Any, model: Any) -> None:
         self.model = model
         policy = model.policy
-        own = policy.layout if isinstance(policy, SharedPolicy | SharedQPolicy) else None
+        own = policy.layout if type(policy) in (SharedPolicy, SharedQPolicy) else None
         self.layout = check_fit(env, model, own, "the model")
         """The environment's, if the network is shared between its arms."""
         for space in (model.observation_space, model.action_space):
@@ -45,16 +45,15 @@ class Network:
         takes_masks = "action_masks" in inspect.signature(model.predict).parameters
         is_listed = isinstance(single_spaces(env)[1], gym.spaces.Discrete)
         is_known = takes_masks or isinstance(model, DQN) or isinstance(policy, ActorCriticPolicy)
-        self.has_chances = is_listed and is_known
+        self.has_chances = is_listed and is_known and _predicts_as_usual(model)
 
         self._masks: slice | None = None
         if is_listed and (problem := Problem.of(env)).masked:
-            if not takes_masks and self.layout is None:
+            if not is_known:
                 raise Unsuitable(
-                    f"{type(model).__name__} cannot keep to the available arms with this network: "
-                    "use that of ts_gym.rl.train, or MaskablePPO"
+                    f"{type(model).__name__} cannot keep to the available arms: use ppo or MaskablePPO"
                 )
-            self._masks = problem.mask_in_observation
+            self._masks, self.has_chances = problem.mask_in_observation, True
 
     def chances(self, batch: Any, memory: Memory, deterministic: bool) -> tuple[Floats, Memory]:
         """A (batch, arms) array, and the memory after these observations."""
@@ -105,6 +104,12 @@ class Network:
         return self.model.policy
 
 
+def _predicts_as_usual(model: Any) -> bool:
+    """A user's own `predict` may do anything, so it is never skipped."""
+    methods = type(model).predict, type(model.policy).predict, type(model.policy)._predict
+    return all(m.__module__.startswith(("stable_baselines3.", "sb3_contrib.")) for m in methods)
+
+
 def check_fit(env: Any, source: Any, shared: Layout | None, owner: str) -> Layout | None:
     """Refuse unless what was learned on the spaces of `source` can play `env`.
 
@@ -113,7 +118,12 @@ def check_fit(env: Any, source: Any, shared: Layout | None, owner: str) -> Layou
     if not isinstance(env, gym.Env | gym.vector.VectorEnv):
         raise TypeError(f"a policy needs an environment, for its observations, not {env!r:.80}")
     layout = layout_of(env)
-    if shared and layout and shared.carries_over_to(layout):
+    if shared and layout:
+        if not shared.carries_over_to(layout):
+            raise ValueError(
+                f"{owner} has observations of another kind than the environment's: give both the "
+                "same feedback, observation= and context, and with a context the same arms"
+            )
         return layout
     observations, actions = source.observation_space, source.action_space
     own_observations, own_actions = single_spaces(env)

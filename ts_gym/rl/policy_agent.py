@@ -10,6 +10,7 @@ from stable_baselines3.common.distributions import DiagGaussianDistribution
 
 from ts_gym.common.arrays import Floats
 from ts_gym.common.learners import NeedsEnvironment, TakesArrivals
+from ts_gym.common.origin import is_ours
 from ts_gym.envs import OnlineEnv
 from ts_gym.envs.observations import Totals
 from ts_gym.experiments.players.batched import BatchedPlayer
@@ -98,7 +99,7 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         """The chance of each arm next round.
 
         A single agent on arms or experts can do without the observation, if it has had every
-        update and there is no context, mask or delay.
+        update and there is no wrapper, context, mask or delay.
         """
         if not self._network.has_chances:
             raise ValueError(f"{self!r} has no probabilities on {self._action_space}")
@@ -112,7 +113,8 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         env, network = self._recapped, self._network
         if env is None or env.observer is not Totals or network.is_recurrent:
             return None
-        return partial(self._chances_of_totals, env) if network.has_chances else None
+        plays_the_network = network.has_chances and is_ours(type(self))
+        return partial(self._chances_of_totals, env) if plays_the_network else None
 
     def _chances_of_totals(self, env: OnlineEnv, rounds: Any, totals: Floats) -> Floats:
         observations = observations_of_totals(env, rounds, totals)

@@ -9,14 +9,15 @@ from ts_gym.common.arrays import Floats
 from ts_gym.engine import Call
 from ts_gym.envs import OnlineEnv
 from ts_gym.envs.observations import Totals
+from ts_gym.experiments.players.pairing import plain_env
 from ts_gym.protocol.actions import Actions
 from ts_gym.protocol.turn import Turn
-from ts_gym.rl.layout import layout_of, our_env
+from ts_gym.rl.layout import layout_of
 
 
 def recappable(env: Any) -> OnlineEnv | None:
     """Our environment, if its arms' outcomes are all that its observations depend on."""
-    base = our_env(env)
+    base = plain_env(env)  # a wrapper may change the rewards, and the observation would not show it
     if base is None or layout_of(env) is None:
         return None
     problem = base.problem

@@ -50,9 +50,10 @@ def steps(algorithm: str, task: Task) -> int:
     return int(round(max(300_000, affordable), -5))
 
 
-def copies(algorithm: str, task: Task, steps: int) -> int:
+def copies(algorithm: str, task: Task, steps: int, given: dict[str, Any]) -> int:
     most = 64 if algorithm == "dqn" else 128 if _takes_whole_episodes(algorithm, task) else 256
-    return min(most, 1 + steps // 1000)
+    least = 2 if given.get("n_steps", task.horizon) == 1 else 1  # one advantage has no spread
+    return min(most, least + steps // 1000)
 
 
 def _takes_whole_episodes(algorithm: str, task: Task) -> bool:
@@ -67,6 +68,9 @@ def pretraining(algorithm: str, task: Task, copies: int, given: dict[str, Any]) 
         chosen = _dqn(gamma)
     elif algorithm == RECURRENT:
         chosen = _recurrent(gamma, task)
+        given = given | {
+            "policy_kwargs": chosen["policy_kwargs"] | (given.get("policy_kwargs") or {})
+        }
     else:
         chosen = _actor_critic(algorithm, gamma, task)
     if algorithm in ("ppo", RECURRENT):  # whole minibatches

@@ -48,7 +48,7 @@ def train(
     check_request(algorithm, env, steps, seed, hyperparameters)
     task = task_of(algorithm, env, hyperparameters)
     steps = int(steps or settings.steps(algorithm, task))
-    copies, plain = settings.copies(algorithm, task, steps), plain_env(env)
+    copies, plain = settings.copies(algorithm, task, steps, hyperparameters), plain_env(env)
     if plain is not None:
         episodes: VecEnv = VecEnvAdapter(OnlineVectorEnv(plain, copies), infos=False)
     else:

@@ -1,5 +1,7 @@
 """Many updates in one call: checked a stretch of rows at a time, and learned in compiled code."""
 
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -8,6 +10,7 @@ from ts_gym.common.labelling import labels_of
 from ts_gym.engine import Call, Kernel, Link, compiled, flat, nothing
 from ts_gym.protocol.actions import Actions
 from ts_gym.protocol.feedback import Feedback
+from ts_gym.protocol.names import places_by_name
 from ts_gym.protocol.turn import Turn
 from ts_gym.rules.face import Face
 from ts_gym.rules.inputs import Inputs
@@ -60,7 +63,7 @@ class Stretch(Kernel):
 
     def __init__(self, rule: Rule, face: Face, size: int, has_observations: bool) -> None:
         self.size, self.turn, self.rows = size, rule.turn, Turn(rule.problem, size)
-        self.actions = Actions(rule.problem, self.rows, size)
+        self.actions = Actions(replace(rule.problem, arms=None), self.rows, size)
         self.inputs = Inputs(rule, size, face.inputs.watchful, self.rows)
         self.inputs.labels = face.inputs.labels
         self.takes_action = rule.needs is not Feedback.FULL
@@ -126,10 +129,22 @@ def _both(first: Link, second: Link) -> None:
     second(0)
 
 
+def _in_arrays(columns: Columns, places: dict[Any, int]) -> Columns:
+    """With places for names, and no Series, which are slow to cut. An unknown name becomes -1."""
+    actions = columns.actions
+    if places:
+        try:
+            actions = places_by_name(places, actions)
+        except (KeyError, TypeError):
+            actions = [places.get(a, -1) if isinstance(a, Hashable) else -1 for a in actions]
+    plain = [np.asarray(c) if _is_pandas(c) else c for c in (actions, columns.rewards)]
+    return columns._replace(actions=plain[0], rewards=plain[1])
+
+
 def learn_rows(rule: Rule, face: Face, columns: Columns, first: int, count: int) -> int:
     """Learn rows that answer no act, up to a stretch that has a fault. Say how far that got."""
     most = max(2, CELLS_AT_ONCE // rule.problem.cells)
-    stretch = None
+    columns, stretch = _in_arrays(columns, face.actions.places), None
     while count - first >= 2:
         size = min(most, count - first)
         if stretch is None or stretch.size != size:

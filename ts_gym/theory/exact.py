@@ -74,7 +74,7 @@ def probabilities_over(
         )
     if law := exact_law(learner):
         return chances_by_law(law, table, rounds)
-    if isinstance(learner, NeedsEnvironment):
+    if isinstance(learner, NeedsEnvironment) and is_ours(type(learner)):
         raise ValueError(
             f"the chances of {learner!r:.80} do not follow from the experts' totals, as they do "
             "for a network with no memory: simulate it with compare instead"
