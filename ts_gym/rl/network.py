@@ -51,7 +51,7 @@ class Network:
         if is_listed and (problem := Problem.of(env)).masked:
             if not is_known:
                 raise Unsuitable(
-                    f"{type(model).__name__} cannot keep to the available arms: use ppo or MaskablePPO"
+                    f"{type(model).__name__} cannot keep to the available arms: use MaskablePPO"
                 )
             self._masks, self.has_chances = problem.mask_in_observation, True
 

@@ -87,7 +87,7 @@ def rebuild(agent: Any, change: Change | None, restart: Callable[[], None]) -> N
     places = np.arange(n) if change is None else change.places
     try:
         if change is not None:
-            for name in ["fixed_names", *names_set_by_us(type(agent), "start")]:
+            for name in ["fixed_names", *names_set_by_us(agent.__class__, "start")]:
                 vars(agent).pop(name, None)
             agent.take_on(change.problem, change.parameters)
         restart()
