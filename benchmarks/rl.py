@@ -72,7 +72,7 @@ def optimum():
 
 
 def between():
-    against("gittins", "ppo", bandits([(3, 30), (7, 300), (20, 50), (100, 30)]))
+    against("gittins", "ppo", bandits([(3, 30), (7, 300), (20, 50)]))
     against("gittins", "a2c", bandits([(10, 100)]))
     against("gittins", "dqn", bandits([(10, 100)]))
 

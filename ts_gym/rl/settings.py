@@ -46,7 +46,7 @@ def steps(algorithm: str, task: Task) -> int:
         return 1_000_000 if task.horizon <= 10 else 2_000_000
     if task.layout is None or not task.reactive:
         return 1_000_000
-    affordable = min(7e7 / (task.layout.n_arms + 18), 100_000 * task.horizon)
+    affordable = min(7e7 / (task.layout.n_arms + 25), 100_000 * task.horizon)
     return int(round(max(300_000, affordable), -5))
 
 
@@ -113,7 +113,7 @@ def _actor_critic(algorithm: str, gamma: float, task: Task) -> dict[str, Any]:
     if _takes_whole_episodes(algorithm, task):
         chosen |= {"n_steps": task.horizon * math.ceil(100 / task.horizon)}
         chosen |= {"learning_rate": _falling(0.015), "max_grad_norm": 100.0}
-        chosen |= {"ent_coef": 0.004, "gae_lambda": 0.5}
+        chosen |= {"ent_coef": 0.007, "gae_lambda": 0.5}
     return chosen
 
 

@@ -42,9 +42,9 @@ class Scores(nn.Module):
         self.layout = layout
         self.shared = nn.Sequential(
             nn.Linear(layout.blocks + 2, WIDTH),
-            nn.Tanh(),
+            nn.SiLU(),  # tanh saturates on greedy play, before the worth of doubt is learned
             nn.Linear(WIDTH, WIDTH),
-            nn.Tanh(),
+            nn.SiLU(),
             nn.Linear(WIDTH, 1),
         )
         if layout.n_context:

@@ -39,7 +39,7 @@ def train(
     The model keeps its training episodes, so it can `learn` again.
 
     Args:
-        steps: The budget, rounded up to a whole rollout: by default from 300,000 to 3,700,000.
+        steps: The budget, rounded up to a whole rollout: by default from 300,000 to 2,700,000.
         seed: For the network and the training episodes.
         progress: As for `compare`.
         hyperparameters: For SB3's constructor, in place of our tuned ones.
