@@ -24,6 +24,7 @@ from ts_gym_agents.logistic import LogisticTS
 from ts_gym_agents.minimax import Minimax
 from ts_gym_agents.second_order import BOA, MLpol
 from ts_gym_agents.student_ts import StudentTS
+from ts_gym_agents.top_two_ts import TopTwoTS
 from ts_gym_agents.tsallis_inf import TsallisINF
 from ts_gym_agents.tsg import TSG
 from ts_gym_agents.ucb import MOSS, UCB1, SlidingWindowUCB
@@ -62,6 +63,7 @@ __all__ = [
     "Minimax",
     "SlidingWindowUCB",
     "StudentTS",
+    "TopTwoTS",
     "TsallisINF",
     "Uniform",
 ]

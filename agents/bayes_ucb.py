@@ -5,9 +5,7 @@ import math
 from numpy.typing import ArrayLike
 
 from ts_gym.common import checks
-from ts_gym.engine import compiled, larger, smaller
-from ts_gym.numerics.beta import Beta
-from ts_gym.rules.priors import checked_prior
+from ts_gym.engine import compiled
 from ts_gym.rules.quantile_policy import QuantilePolicy
 
 
@@ -35,23 +33,8 @@ class BayesUCB(QuantilePolicy):
         """The log of the posterior's mass above the index, after t pulls in all."""
         return -math.log(t + 1) - self.c * self.log_log_horizon
 
-    @compiled
-    def counted(self, arm: Beta, reward: float) -> Beta:
-        win = smaller(larger((reward - self.low) / self.width, 0.0), 1.0)
-        return Beta(arm.a + win, arm.b + (1 - win))
-
     def tune(self, c: float = 0.0, prior: ArrayLike | None = None) -> None:
         self.c = checks.number("c", c, 0, 20)
         horizon = self.require_horizon("c=0") if self.c else 1
         self.log_log_horizon = math.log(max(math.log(horizon), 1))  # a tail cannot exceed 1
-        if self.problem.noise and prior is None:
-            self.prior = None
-            self.sigma = self.problem.noise
-            self.low, self.width = 0.0, 1.0
-        else:
-            self.prior = checked_prior(
-                (1, 1) if prior is None else prior, self.n_arms, self.problem.labels
-            )
-            self.sigma = 0.0
-            advice = " or noise=" if prior is None else ", since prior= is a Beta prior"
-            self.low, self.width = self.require_range(advice)
+        self.choose_posterior(prior)

@@ -1,6 +1,7 @@
 """Thompson sampling with Beta posteriors."""
 
 import math
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -65,6 +66,11 @@ class DiscountedTS(BetaTS):
         if gamma is None:
             gamma = 1 - 0.25 / math.sqrt(self.require_horizon("gamma="))
         self.gamma = checks.number("gamma", checks.positive("gamma", gamma), 0, 1)
+
+    def counts_and_means(self) -> tuple[Any, ...]:
+        if self.gamma < 1:
+            raise self.refusal_to_stop("it forgets old rewards")
+        return super().counts_and_means()
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)

@@ -16,6 +16,8 @@ from ts_gym.rules.fast_forward import FastForward
 from ts_gym.rules.samplers import NormalSampler, Thompson
 from ts_gym.theory import bounds
 
+MOST_PRIOR_WEIGHT = 1e10
+
 
 class Arm(NamedTuple):
     pulls: float
@@ -81,6 +83,14 @@ class GaussianTS(Thompson, NormalSampler, HasChances):
         checks.inside("pulls", self.pulls, self.prior_pulls)
         checks.inside("means", self.means)
         checks.inside("spreads", self.spreads, 0)
+
+    def counts_and_means(self) -> tuple[Any, ...]:
+        prior_mean = self.prior_mean or 0.0
+        if (1 + self.prior_pulls) * (1 + abs(prior_mean) / self.c) > MOST_PRIOR_WEIGHT:
+            raise self.refusal_to_stop("its prior is so strong that the rewards are rounded away")
+        pulls = np.rint(self.pulls - self.prior_pulls)
+        shrinkage = (self.means - prior_mean) * self.prior_pulls / np.maximum(pulls, 1)
+        return pulls, self.means + shrinkage
 
     @property
     def parameters(self) -> dict[str, Any]:

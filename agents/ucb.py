@@ -5,6 +5,7 @@ rewards are unbounded, which has the same tail bound.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -87,6 +88,9 @@ class SlidingWindowUCB(IndexPolicy):
     def check_state(self) -> None:
         super().check_state()
         checks.inside("recent_arms", self.recent_arms, 0, self.n_arms - 1)
+
+    def counts_and_means(self) -> tuple[Any, ...]:
+        raise self.refusal_to_stop("it forgets the rewards before its window")
 
     def settle_arms(self, places: Ints, t: int) -> None:
         """The rounds of an arm that has gone stay in the window, with a reward that marks them."""

@@ -53,6 +53,7 @@ TABLE = {
         NO_BOUND,
     ),
     "student-ts": ({"alpha": (-0.5, -0.5)}, NO_BOUND),
+    "top-two-ts": ({"beta": (0.5, 0.5), "prior": ((1, 1),) * 2}, NO_BOUND),
     "ucb1": ({"alpha": (2, 2)}, NO_BOUND),
     "kl-ucb": ({"c": (0, 0)}, NO_BOUND),
     "bayes-ucb": ({"c": (0, 0), "prior": ((1, 1),) * 2}, NO_BOUND),

@@ -20,7 +20,7 @@ RELEASES = {
 }
 AGENTS = [(folder, name) for folder, expected in RELEASES.items() for name in expected["agents"]]
 # Until the next release stores them.
-UNRELEASED = {"ada-tsg", "boa", "comb-gaussian-ts", "gittins", "minimax", "mlpol"}
+UNRELEASED = {"ada-tsg", "boa", "comb-gaussian-ts", "gittins", "minimax", "mlpol", "top-two-ts"}
 each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
 
 

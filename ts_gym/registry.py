@@ -32,6 +32,7 @@ _AGENTS: dict[str, str | Factory] = {
     "beta-ts": "ts_gym_agents:BetaTS",
     "discounted-ts": "ts_gym_agents:DiscountedTS",
     "student-ts": "ts_gym_agents:StudentTS",
+    "top-two-ts": "ts_gym_agents:TopTwoTS",
     "ucb1": "ts_gym_agents:UCB1",
     "kl-ucb": "ts_gym_agents:KLUCB",
     "bayes-ucb": "ts_gym_agents:BayesUCB",

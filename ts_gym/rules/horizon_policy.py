@@ -19,6 +19,7 @@ from ts_gym.rules.per_arm import PerArm
 from ts_gym.rules.priors import checked_prior, spread_prior
 from ts_gym.rules.rule import Unsuitable
 from ts_gym.rules.samplers import Thompson
+from ts_gym.rules.stopping import Averages
 
 MAX_ROUNDS = 2000
 MAX_PRIORS_TIMES_ROUNDS = 5000
@@ -74,6 +75,9 @@ class HorizonPolicy(Thompson, PerArm, HasChances):
     def merits(self, t: int) -> Floats:
         a, b = np.add(self.first_shapes, self.beliefs)
         return a / (a + b)
+
+    def counts_and_means(self) -> tuple[Any, ...]:
+        return Averages.of_tosses(*self.beliefs)
 
     def check_state(self) -> None:
         checks.inside("acts", self.acts, 0, self.horizon)

@@ -13,9 +13,10 @@ from ts_gym.numerics.lanes import Argmax
 from ts_gym.numerics.masks import rule_out
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import Agent, HasChances, atomic
+from ts_gym.rules.stopping import Averages, Stopping
 
 
-class HighestScore(Agent):
+class HighestScore(Agent, Stopping):
     """Pulls the available arm with the highest score, at random among ties."""
 
     scratch = ["scores"]
@@ -69,6 +70,11 @@ class PerArm(HighestScore):
             return super().merits(t)
         return np.where(fields.get("pulls", 1) > 0, fields["mean"], -np.inf)
 
+    def counts_and_means(self) -> tuple[Any, ...]:
+        if not (hasattr(self.beliefs, "pulls") and hasattr(self.beliefs, "mean")):
+            return super().counts_and_means()
+        return Averages(self.beliefs.pulls, self.beliefs.mean)
+
     @compiled
     def learn(self, t: int) -> None:
         revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)
@@ -80,16 +86,8 @@ class Average(NamedTuple):
     mean: float
 
 
-class IndexPolicy(PerArm, HasChances):
-    """Pull each arm once, in random order, and then the highest `index`, at random among ties.
-
-    A new policy is a subclass with a compiled `index`, and a `tune` if it has parameters.
-    """
-
-    @compiled
-    def index(self, t: int, mean: float, pulls: float) -> float:
-        """An arm's index after t pulls in all, from its average reward and its own pulls."""
-        raise NotImplementedError("an index policy must write index")
+class Averaging(PerArm):
+    """Its belief about an arm is the `Average` of its rewards."""
 
     def first_belief(self) -> Average:
         return Average(0.0, 0.0, 0.0)
@@ -99,6 +97,18 @@ class IndexPolicy(PerArm, HasChances):
         pulls = arm.pulls + 1
         total = arm.total + reward
         return Average(pulls, total, total / pulls)
+
+
+class IndexPolicy(Averaging, HasChances):
+    """Pull each arm once, in random order, and then the highest `index`, at random among ties.
+
+    A new policy is a subclass with a compiled `index`, and a `tune` if it has parameters.
+    """
+
+    @compiled
+    def index(self, t: int, mean: float, pulls: float) -> float:
+        """An arm's index after t pulls in all, from its average reward and its own pulls."""
+        raise NotImplementedError("an index policy must write index")
 
     def start(self, keys: KeyChain) -> None:
         self.start_beliefs(keys)

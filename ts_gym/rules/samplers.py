@@ -20,6 +20,7 @@ from ts_gym.protocol.problem import Problem
 from ts_gym.rules.agent import Agent, HasChances, atomic
 from ts_gym.rules.per_arm import HighestScore, PerArm
 from ts_gym.rules.priors import MAX_PRIOR, checked_prior, spread_prior
+from ts_gym.rules.stopping import Averages
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -186,6 +187,10 @@ class BetaSampler(BetaBeliefs, HighestScore, HasChances):
         revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards, self.coins.draw())
 
     learn = update_pulled_arm
+
+    def counts_and_means(self) -> tuple[Any, ...]:
+        a, b = np.reshape(self.prior, (-1, 2)).T[:, :, None]
+        return Averages.of_tosses(np.rint(self.beliefs.a - a), np.rint(self.beliefs.b - b))
 
     def next_chances(self, available: Flags) -> Floats:
         return of_samples(BetaLogOdds, available, *self.sampled_shapes())

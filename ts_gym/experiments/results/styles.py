@@ -49,6 +49,7 @@ NAMED = {
     "a2c": "#11AADD",
     "dqn": "#99AA00",
     "recurrent-ppo": "#BB33DD",
+    "top-two-ts": "#007766",
     "auto": "#000000",
     "average": "#888888",
 }
