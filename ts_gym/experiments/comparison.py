@@ -22,7 +22,6 @@ from ts_gym.experiments.checkpoints import (
 from ts_gym.experiments.display import Display
 from ts_gym.experiments.exits import exit_as_error
 from ts_gym.experiments.naming import describe, in_brief, title_of
-from ts_gym.experiments.players.arms import count_arms
 from ts_gym.experiments.players.pairing import horizon_of, labelled, make_env, pair
 from ts_gym.experiments.players.player import MAX_ARMS_WITH_PULLS
 from ts_gym.experiments.players.single_pulls import join_single_pulls
@@ -80,7 +79,7 @@ def compare(
         for player in players.values():
             player.prepare(display)
         outcomes = {
-            label: Outcome.expected_of(player, rounds, worst_round(env), count_arms(env))
+            label: Outcome.expected_of(player, rounds, worst_round(env), env)
             for label, player in players.items()
         }
         parts = scheduling.REMOTE_PARTS if executor and workers is None else cores

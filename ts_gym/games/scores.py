@@ -30,6 +30,10 @@ class Score(Kernel):
         """How many of each lane's pulls went to a best arm."""
         raise NotImplementedError
 
+    def means_by_arm(self) -> Floats:
+        """(arms, lanes), where regret is by gaps in means. A single lane may serve for all."""
+        raise NotImplementedError
+
 
 class Gaps(Score):
     """Each round's best mean, less that of the pulled arm, so that luck adds no noise."""
@@ -54,6 +58,9 @@ class Gaps(Score):
 
     def best_pulls(self, pulls: Ints) -> Ints:
         return self.hits
+
+    def means_by_arm(self) -> Floats:
+        return self.means
 
 
 class AvailableGaps(Gaps):
@@ -95,7 +102,10 @@ class DecisionGaps(Score):
         add(self.regret, self.payoff.switches, self.payoff.cost)
 
     def best_pulls(self, pulls: Ints) -> Ints:
-        return _pulls_of_best(pulls, _by_arm(self._decisions, self.means[:, None].copy()))
+        return _pulls_of_best(pulls, self.means_by_arm())
+
+    def means_by_arm(self) -> Floats:
+        return _by_arm(self._decisions, self.means[:, None].copy())
 
 
 class Hindsight(Score):

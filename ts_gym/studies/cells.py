@@ -18,7 +18,6 @@ from ts_gym.experiments.checkpoints import check_reached, checkpoints, ending_at
 from ts_gym.experiments.comparison import check_size, worst_round
 from ts_gym.experiments.exits import exit_as_error
 from ts_gym.experiments.naming import in_brief
-from ts_gym.experiments.players.arms import count_arms
 from ts_gym.experiments.players.pairing import horizon_of, label_of, make_env, pair
 from ts_gym.experiments.players.player import Player
 from ts_gym.experiments.players.single_pulls import join_single_pulls
@@ -69,7 +68,7 @@ def _cell(study: Study, problem: "_Problem", agent: "_Agent", seeds: Ints) -> Ce
         if player is not None:
             player.check_cost(seeds, int(problem.rounds[-1]))
             outcome = Outcome.expected_of(
-                player, problem.rounds, worst_round(problem.env), count_arms(problem.env)
+                player, problem.rounds, worst_round(problem.env), problem.env
             )
     identity = fingerprint(problem.identity, agent.identity, study.seed, ts_gym.__version__)
     horizon = int(problem.rounds[-1])

@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym.common import checks
+from ts_gym.decisions import Experts
 from ts_gym.envs import OnlineEnv
+from ts_gym.protocol.problem import Problem
 
 NO_ARM = -1  # the run had ended, or its action was none of the arms
 
@@ -20,6 +22,14 @@ def count_arms(env: gym.Env[Any, Any]) -> int:
     if isinstance(space, gym.spaces.Discrete) and space.n <= checks.MAX_COORDINATES:
         return int(space.n)
     return 0
+
+
+def arm_labels(env: gym.Env[Any, Any]) -> list[str] | None:
+    """The problem's labels, where they are of arms and not of coordinates."""
+    problem = getattr(env.unwrapped, "problem", None)
+    if not isinstance(problem, Problem) or not isinstance(problem.decisions, Experts):
+        return None
+    return problem.labels if problem.decisions.n == count_arms(env) else None
 
 
 def arm_type(n_arms: int) -> np.dtype[Any]:
@@ -35,6 +45,9 @@ def arms_measure(arms: Any, n_arms: int) -> dict[str, NDArray[Any]]:
 class ArmReader:
     """Tells the latest round's arm in the Gymnasium loop, from the agent's action."""
 
+    actions_are_arms = True
+    """Whether the agent's numbers for the arms have been the game's own."""
+
     def __init__(self, env: gym.Env[Any, Any]) -> None:
         self.n_arms = count_arms(env)
         space = env.action_space
@@ -42,6 +55,9 @@ class ArmReader:
 
     def begin_round(self) -> None:
         """Note whatever `arm` will need from before the step."""
+
+    def end_round(self, action: Any) -> None:
+        """Keep `actions_are_arms` up to date."""
 
     def arm(self, action: Any) -> int:
         if not self.n_arms:
@@ -63,6 +79,11 @@ class PullReader(ArmReader):
 
     def begin_round(self) -> None:
         self.before = self.env.game.pulls.copy()
+
+    def end_round(self, action: Any) -> None:
+        asked = super().arm(action)
+        if asked == NO_ARM or self.env.game.pulls[asked, 0] == self.before[asked, 0]:
+            self.actions_are_arms = False
 
     def arm(self, action: Any) -> int:
         pulled = np.flatnonzero(self.env.game.pulls > self.before)

@@ -10,6 +10,7 @@ from ts_gym.common.learners import play_rounds
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
 from ts_gym.experiments.players.arms import arms_measure, count_arms
 from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures
+from ts_gym.experiments.players.recommendations import simple_regret_of_agent
 
 
 class BatchedPlayer(Player):
@@ -42,4 +43,5 @@ class BatchedPlayer(Player):
             "regret": np.transpose(curve),
             **arms_measure(np.transpose(arms), n_arms),
             **final_measures(env.game, int(rounds[-1])),
+            **simple_regret_of_agent(agent, self.env, env.game, self.env.problem.first_action),
         }

@@ -10,6 +10,7 @@ from ts_gym.engine import Call, Kernel, compiled, smaller, state_of
 from ts_gym.envs import OnlineEnv
 from ts_gym.experiments.players.arms import arms_measure
 from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures, join
+from ts_gym.experiments.players.recommendations import simple_regret_of_rule
 from ts_gym.games.game import Game
 from ts_gym.games.run import Run
 from ts_gym.numerics.lanes import all_within, copy
@@ -111,7 +112,8 @@ class CompiledPlayer(Player):
             return join([self.play_batch(seed, rounds, tick) for seed in seeds[:, None]])
         lanes, horizon = seeds.astype(np.uint64), int(rounds[-1])
         game = self.env.new_game(lanes)
-        match = _Match(self.agent.spawn(lanes, game.turn), game, rounds)
+        rule = self.agent.spawn(lanes, game.turn)
+        match = _Match(rule, game, rounds)
         play, t, length = Call(match.play).run, 0, 1 + 200_000 // (self.cells * len(lanes))
         while t < horizon:
             length, start = min(length, horizon - t), time.perf_counter()
@@ -119,7 +121,8 @@ class CompiledPlayer(Player):
             tick(length * len(lanes))
             length = 1 + int(length * min(16, SLICE_SECONDS / (time.perf_counter() - start + 1e-9)))
         arms = arms_measure(match.arms.T, len(game.pulls))
-        return {"regret": match.curve.T.copy(), **arms, **final_measures(game, horizon)}
+        final = final_measures(game, horizon) | simple_regret_of_rule(rule, horizon, self.env, game)
+        return {"regret": match.curve.T.copy(), **arms, **final}
 
     def bound(self, rounds: Ints) -> Bound | None:
         return bound_of(self.agent, self.env, rounds)

@@ -48,9 +48,11 @@ class FastForwardPlayer(CompiledPlayer):
             tick(1)
             arms.append((run.pulls - earlier_pulls).argmax())
             regret.append(gaps @ run.pulls)
+        averages = np.where(run.pulls > 0, run.wins / np.maximum(run.pulls, 1), -np.inf)
         measures = {
             "regret": regret,
             "reward": run.wins.sum(),
+            "simple_regret": gaps[averages.argmax()],
             "best_share": run.pulls[gaps == 0].sum() / t,
             **({"pulls": run.pulls.astype(np.int64)} if len(gaps) <= MAX_ARMS_WITH_PULLS else {}),
         }

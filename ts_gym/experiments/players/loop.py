@@ -19,6 +19,7 @@ from ts_gym.experiments.players.outside import (
     uneven_reports,
 )
 from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures, join
+from ts_gym.experiments.players.recommendations import simple_regret_of_agent
 from ts_gym.protocol.setting import Bound
 from ts_gym.rules.agent import Agent
 
@@ -77,6 +78,8 @@ class LoopPlayer(Player):
                 curve.append(self._score(info, earned, t))
                 arms.append(reader.arm(action))
                 stop = next(stops)
+            if wrapped:
+                reader.end_round(action)
             if terminated or truncated or t == self.last_round:
                 break
             if wrapped:
@@ -99,7 +102,10 @@ class LoopPlayer(Player):
         if base.problem.is_late and truncated:  # what is missing has only not arrived
             earned = base.game.earned.item()
         outer = {"wrapped_reward": np.array([earned]), "length": length} if wrapped else {}
-        return {**curves, **final_measures(base.game, t), **outer}
+        simple = simple_regret_of_agent(agent, base, base.game, reader.first)
+        if simple and not reader.actions_are_arms:
+            simple["simple_regret"][:] = np.nan
+        return {**curves, **final_measures(base.game, t), **simple, **outer}
 
     def _score(self, info: dict[str, Any], earned: float, t: int) -> float:
         """The regret so far or, where that is unknown, the reward."""

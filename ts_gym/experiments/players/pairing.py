@@ -19,6 +19,7 @@ from ts_gym.experiments.players.compiled import CompiledPlayer, knows_the_range
 from ts_gym.experiments.players.fast_forward import FastForwardPlayer
 from ts_gym.experiments.players.loop import LoopPlayer, private_copy
 from ts_gym.experiments.players.player import BringsPlayer, Player
+from ts_gym.experiments.players.recommendations import has_fixed_means, recommends_by_merits
 from ts_gym.protocol.problem import Problem
 from ts_gym.rules.agent import Agent
 
@@ -115,7 +116,8 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
 def _compiles(agent: Agent, env: OnlineEnv) -> bool:
     """Whether a run needs no Python: neither the user's, nor the check of each reward's range."""
     in_range = knows_the_range(agent, env) or not agent.uses_range
-    return env.is_compiled and agent.is_only_its_rule() and in_range
+    skips_recommend = has_fixed_means(env) and not recommends_by_merits(agent)
+    return env.is_compiled and agent.is_only_its_rule() and in_range and not skips_recommend
 
 
 def label_of(agent: Any) -> str:

@@ -12,7 +12,8 @@ from ts_gym.protocol.setting import Bound
 
 Measures = dict[str, NDArray[Any]]
 """Arrays with one row for each run. Always "reward", the total; a curve over the checkpoints,
-"regret" or "reward_curve"; and where they apply, "pulls", "best_share" and "switches".
+"regret" or "reward_curve"; and where they apply, "pulls", "best_share", "switches" and
+"simple_regret".
 Where the actions are a list, "arms" has each checkpoint's arm; the last is the run's final one.
 Where other code stands around or in place of our environment, "length" is the number of rounds
 played, and "wrapped_reward" the total that the agent was shown in place of "reward"."""

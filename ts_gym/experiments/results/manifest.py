@@ -29,6 +29,7 @@ _FACTS = {
 _CELL = {"id": str, "problem": str, "agent": str, "horizon": int, "bound": list | None, **_FACTS}
 # Version 0.1 wrote none of these.
 _LATER_KEYS = {"n_arms": int | None, "arm_counts": list | None, "lai_robbins_rate": float | None}
+_LATER_KEYS |= {"arm_labels": list | None, "fixed_means": bool | None}
 _SETTINGS = {"name": str, "options": dict, "swept": dict}
 _STUDY_CELL = {
     **_CELL,
@@ -71,6 +72,8 @@ def _check_contents(manifest: Manifest) -> None:
     for number, cell in enumerate(manifest["cells"]):
         _check_shape(dict.fromkeys(_LATER_KEYS) | cell, _LATER_KEYS, f"cells[{number}]")
         _check_counts(cell, len(manifest["checkpoints"][str(cell["horizon"])]))
+        if cell.get("arm_labels") is not None and len(cell["arm_labels"]) != cell.get("n_arms"):
+            raise ValueError("it is damaged: arm_labels is not a name for each arm")
     if manifest["runs"] < 1 or not manifest["cells"]:
         raise ValueError("it is damaged: it lists no runs")
 
@@ -125,6 +128,8 @@ def cell_entry(
         "bound": bound,
         "lai_robbins_rate": rate,
         "n_arms": outcome.n_arms,
+        "arm_labels": outcome.arm_labels,
+        "fixed_means": outcome.fixed_means,
         **counts,
     }
 
@@ -134,6 +139,7 @@ def outcome_of(cell: dict[str, Any], measures: Measures, places: Any = slice(Non
     bound = None if cell["bound"] is None else np.array(cell["bound"], float)[places]
     facts = {key: cell[key] for key in _FACTS}
     outcome = Outcome(**facts, bound=bound, measures=measures, n_arms=cell.get("n_arms"))
+    outcome.arm_labels, outcome.fixed_means = cell.get("arm_labels"), cell.get("fixed_means")
     if cell.get("arm_counts") is not None:
         outcome.arm_counts = np.array(cell["arm_counts"], np.int32)[places]
     if "length" not in measures:  # uneven runs wait until their curves are cut

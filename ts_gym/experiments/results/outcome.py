@@ -5,12 +5,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.experiments.players.arms import NO_ARM, arm_type
+from ts_gym.experiments.players.arms import NO_ARM, arm_labels, arm_type, count_arms
 from ts_gym.experiments.players.player import CURVES, Measures, Player
+from ts_gym.experiments.players.recommendations import has_fixed_means
 from ts_gym.experiments.results.intervals import estimate
 from ts_gym.experiments.results.shares import Counts, counted, counts_are_smaller
 
@@ -33,13 +35,18 @@ class Outcome:
     """0 where the actions are not a list, and None in results from before shares were kept."""
     arm_counts: Counts | None = None
     """In place of the measure "arms", where that would take more room."""
+    arm_labels: list[str] | None = None
+    fixed_means: bool | None = False
+    """Whether simple regret is defined. None in results from before it was kept."""
 
     @classmethod
     def expected_of(
-        cls, player: Player, rounds: Ints, worst_round: float | None, n_arms: int
+        cls, player: Player, rounds: Ints, worst_round: float | None, env: gym.Env[Any, Any]
     ) -> "Outcome":
         """All that is known before the runs."""
-        outcome = cls(player.description, player.protocol, player.uses_range, n_arms=n_arms)
+        outcome = cls(player.description, player.protocol, player.uses_range)
+        outcome.n_arms, outcome.arm_labels = count_arms(env), arm_labels(env)
+        outcome.fixed_means = has_fixed_means(env)
         if bound := player.bound(rounds):
             outcome.bound_source, outcome.bound = bound.source, np.asarray(bound.values, float)
             if np.isnan(outcome.bound).any():
@@ -84,6 +91,22 @@ class Outcome:
             )
         checks.within_limit("checkpoints x arms", self.curve.shape[1] * self.n_arms, MOST_SHARES)
         return counted(self.measures["arms"], self.n_arms) / runs
+
+    def simple_regret(self) -> Floats:
+        gaps = self.measures.get("simple_regret")
+        if gaps is not None and not np.isnan(gaps).all():
+            return gaps.copy()
+        if self.fixed_means is None:
+            raise ValueError(
+                "these runs were saved by a release of ts-gym that kept no simple regret: "
+                "play them again"
+            )
+        if not self.fixed_means:
+            raise ValueError("simple regret needs one of our lists of arms, with fixed means")
+        raise ValueError(
+            f"{self.description} recommended none of the arms: simple regret needs a recommend() "
+            "that takes no argument and gives an action, and no wrapper that changes actions"
+        )
 
     @property
     def curve(self) -> Floats:

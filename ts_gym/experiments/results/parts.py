@@ -26,8 +26,9 @@ _MEASURES = {  # each one's column and type
     "length": ("length", pa.int64()),
     "wrapped_reward": ("wrapped_reward", pa.float64()),
     "arms": ("arms", pa.list_(pa.int32())),
+    "simple_regret": ("simple_regret", pa.float64()),
 }
-_OPTIONAL = {"length", "wrapped_reward", "arms"}  # files from version 0.1 lack them
+_OPTIONAL = {"length", "wrapped_reward", "arms", "simple_regret"}  # older files lack them
 SCHEMA = pa.schema(
     {
         **dict.fromkeys(_LABELS, pa.string()),

@@ -83,7 +83,9 @@ def plot_curves(record: Record, ax: "Axes | None", log: Log, bounds: bool) -> "A
     return ax
 
 
-def plot_shares(shares: Floats, rounds: Ints, title: str, ax: "Axes | None", log: Log) -> "Axes":
+def plot_shares(
+    shares: Floats, rounds: Ints, labels: list[str] | None, title: str, ax: "Axes | None", log: Log
+) -> "Axes":
     """A band for each of the most played arms, and one for the rest."""
     _check_log(log)
     ax = plotting.axes(ax)
@@ -92,7 +94,7 @@ def plot_shares(shares: Floats, rounds: Ints, title: str, ax: "Axes | None", log
     prominence = shares.mean(0) + shares[-1]
     shown = np.sort(np.argsort(-prominence, kind="stable")[: len(ARM_COLOURS)])
     layers = list(shares[:, shown].T)
-    names = [f"arm {arm}" for arm in shown]
+    names = [labels[arm] if labels else f"arm {arm}" for arm in shown]
     colours = list(ARM_COLOURS[: len(shown)])
     if len(shown) < n_arms:
         layers.append(shares.sum(1) - np.sum(layers, 0))

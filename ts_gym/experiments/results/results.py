@@ -79,6 +79,10 @@ class Results(Record):
         """Each run's share of rounds on a best arm: best in mean, or for experts in hindsight."""
         return self._measure(label, "best_share", "there is no best arm to count here")
 
+    def simple_regret(self, label: str) -> Floats:
+        """Each run's gap in mean between the best arm and the one recommended at the end."""
+        return self._outcome(label).simple_regret()
+
     def switches(self, label: str) -> Ints:
         """How often each run changed its decision."""
         return self._measure(label, "switches", "switches are counted for linear experts only")
@@ -112,7 +116,8 @@ class Results(Record):
     def plot_shares(self, label: str, ax: "Axes | None" = None, *, log: Log = False) -> "Axes":
         """An agent's `shares`, stacked. `log` is for the rounds."""
         title = f"{label} on {self.title}" if self.title else label
-        return plot_shares(self.shares(label), self.rounds, title, ax, log)
+        labels = self._outcome(label).arm_labels
+        return plot_shares(self.shares(label), self.rounds, labels, title, ax, log)
 
     def to_latex(self, *, transpose: bool = False) -> str:
         """A booktabs table of final regrets, with a column (or else a row) for each agent."""
