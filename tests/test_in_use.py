@@ -136,6 +136,7 @@ def test_bad_names(names, message):
         (lambda agent: agent.update_many(["red"] * 3, [1, 0]), "actions has 3, rewards has 2"),
         (lambda agent: agent.update_many("red", 1), "must be a list"),
         (lambda agent: agent.update_many([7, 0, 0, 5], [1] * 4), "row 3: unknown arm 5"),
+        (lambda agent: agent.update_many(np.array(["red"] * 3 + ["7"]), [1] * 4), "row 3: unknown"),
         (lambda agent: agent.update_many([7] * 9, [1] * 8 + [2]), "row 8: reward is 2"),
         (lambda agent: agent.update_many([7] * 3, [1, None, 0]), "row 1: reward"),
         (
@@ -282,8 +283,9 @@ def test_a_users_compiled_agent_gets_all_of_it():
 def test_many_updates_equal_the_updates_one_by_one(name, monkeypatch):
     monkeypatch.setattr(batches, "CELLS_AT_ONCE", 100)
     many, single = agent_on(name, NAMES), agent_on(name, NAMES)
-    assert many.act(np.ones(2)) == single.act(np.ones(2))
     arms, rewards, table, contexts, chances = columns = history()
+    arms[0] = NAMES.index(many.act(np.ones(2)))
+    single.act(np.ones(2))
     names = [NAMES[arm] for arm in arms]
     many.update_many(names, rewards, table, observations=contexts, propensities=chances)
     assert_same_state(many, teach(single, columns))

@@ -46,12 +46,14 @@ def steps(algorithm: str, task: Task) -> int:
         return 1_000_000 if task.horizon <= 10 else 2_000_000
     if task.layout is None or not task.reactive:
         return 1_000_000
-    return int(round(max(300_000, 7e7 / (task.layout.n_arms + 25)), -5))
+    affordable = min(7e7 / (task.layout.n_arms + 18), 100_000 * task.horizon)
+    return int(round(max(300_000, affordable), -5))
 
 
-def copies(algorithm: str, task: Task, steps: int) -> int:
+def copies(algorithm: str, task: Task, steps: int, given: dict[str, Any]) -> int:
     most = 64 if algorithm == "dqn" else 128 if _takes_whole_episodes(algorithm, task) else 256
-    return min(most, 1 + steps // 1000)
+    least = 2 if given.get("n_steps", task.horizon) == 1 else 1  # one advantage has no spread
+    return min(most, least + steps // 1000)
 
 
 def _takes_whole_episodes(algorithm: str, task: Task) -> bool:
@@ -66,6 +68,9 @@ def pretraining(algorithm: str, task: Task, copies: int, given: dict[str, Any]) 
         chosen = _dqn(gamma)
     elif algorithm == RECURRENT:
         chosen = _recurrent(gamma, task)
+        given = given | {
+            "policy_kwargs": chosen["policy_kwargs"] | (given.get("policy_kwargs") or {})
+        }
     else:
         chosen = _actor_critic(algorithm, gamma, task)
     if algorithm in ("ppo", RECURRENT):  # whole minibatches
@@ -107,6 +112,8 @@ def _actor_critic(algorithm: str, gamma: float, task: Task) -> dict[str, Any]:
         chosen |= {"n_epochs": 2} if algorithm == "ppo" else {}
     if _takes_whole_episodes(algorithm, task):
         chosen |= {"n_steps": task.horizon * math.ceil(100 / task.horizon)}
+        chosen |= {"learning_rate": _falling(0.015), "max_grad_norm": 100.0}
+        chosen |= {"ent_coef": 0.004, "gae_lambda": 0.5}
     return chosen
 
 
