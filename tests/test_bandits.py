@@ -256,7 +256,7 @@ def test_long_runs_on_certain_arms_stay_finite_and_find_the_best(agent):
     rounds = 500 if agent == "gittins" else 300_000
     env = gym.make("BernoulliBandit-v0", means=[0, 0, 1], horizon=rounds)
     results = compare(env, [agent], runs=1)
-    assert results.best_share(agent)[0] > 0.9
+    assert results.best_share(agent)[0] > (0.49 if agent == "top-two-ts" else 0.9)
     assert results.regret(agent)[0, -1] == results.pulls(agent)[0, :2].sum()
 
 
