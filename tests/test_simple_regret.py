@@ -100,7 +100,8 @@ def test_experts_with_laws_and_fast_forward():
 
 
 def test_users_own_recommendations_count_and_those_without_one_still_play():
-    results = compare(bandit(), [Last, Contrary, BatchedLast, Greedy, ForUsers, Lost], runs=3)
+    agents = [Last, Contrary, BatchedLast, Greedy, ForUsers, Lost]
+    results = compare(bandit(), agents, runs=3, workers=1)
     results.save("results")
     for each in (results, ts_gym.load_results("results")):
         for label in each.labels[:3]:
