@@ -24,7 +24,9 @@ print(ts_gym.evaluate(log, candidates, action="banner", reward="click"), end="\n
 rates = log.groupby("banner")["click"].mean()
 simulated = ts_gym.compare(gym.make("BernoulliBandit-v0", means=rates, horizon=3000), candidates)
 for name in candidates:
-    print(f"{name} then recommends a banner {simulated.simple_regret(name).mean():.4f} below the best")
+    print(
+        f"{name} then recommends a banner {simulated.simple_regret(name).mean():.4f} below the best"
+    )
 
 # 3. The aim is to settle on one banner, so take top-two-ts, and let it learn from the log.
 problem = ts_gym.Problem(rates.index, "bandit", reward_range=(0, 1))

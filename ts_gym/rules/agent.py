@@ -24,8 +24,9 @@ from ts_gym.protocol.wrappers import must_watch_features
 from ts_gym.rules.arms import Change, rebuild, with_arm, without_arm
 from ts_gym.rules.batches import Columns, learn_rows
 from ts_gym.rules.face import Face
-from ts_gym.rules.rule import OPTIONS, LearnsFromChance, Rule, Unsuitable
+from ts_gym.rules.rule import OPTIONS, LearnsFromChance, Unsuitable
 from ts_gym.rules.saving import FORMAT, write_agent
+from ts_gym.rules.stopping import Stopping
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -51,7 +52,7 @@ class _Arms:
         return self if agent is None else agent.problem.arm_names()
 
 
-class Agent(TakesArrivals, Rule):
+class Agent(TakesArrivals, Stopping):
     """A learner for one episode of one environment, or for every copy in a vector environment.
 
     Args:

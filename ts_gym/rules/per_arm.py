@@ -13,10 +13,10 @@ from ts_gym.numerics.lanes import Argmax
 from ts_gym.numerics.masks import rule_out
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import Agent, HasChances, atomic
-from ts_gym.rules.stopping import Averages, Stopping
+from ts_gym.rules.stopping import Averages
 
 
-class HighestScore(Agent, Stopping):
+class HighestScore(Agent):
     """Pulls the available arm with the highest score, at random among ties."""
 
     scratch = ["scores"]
