@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ts_gym.data import read_rewards
     from ts_gym.experiments.comparison import compare
     from ts_gym.experiments.results.results import Results
+    from ts_gym.logs.evaluation import evaluate
     from ts_gym.protocol.problem import Problem
     from ts_gym.registry import make_agent, register_agent
     from ts_gym.rules.agent import Agent
@@ -31,6 +32,7 @@ __all__ = [
     "adversaries",
     "compare",
     "decisions",
+    "evaluate",
     "load_agent",
     "load_blend",
     "load_results",
@@ -71,6 +73,7 @@ _HOMES = {
     "Problem": "protocol.problem",
     "Results": "experiments.results.results",
     "compare": "experiments.comparison",
+    "evaluate": "logs.evaluation",
     "load_agent": "rules.loading",
     "load_blend": "blends.blend",
     "load_results": "studies.results",

@@ -25,6 +25,7 @@ Agents = Annotated[
         help='A name, "name(key=value)" or module:Class. Repeat for more.',
     ),
 ]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 Workers = Annotated[int | None, typer.Option(help="Cores to use; all by default.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for results and the report.")]
 Scheduler = Annotated[
@@ -45,6 +46,10 @@ class _UsageError(Protocol):
 
 def _file_option(*names: str, help: str) -> Any:
     return typer.Option(*names, help=f"For a file: {help}")
+
+
+def _column_option(help: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=f"The column with {help}")
 
 
 @app.callback(invoke_without_command=True)
@@ -81,7 +86,7 @@ def compare(
     replace: Annotated[
         bool, typer.Option("--replace", help="Discard a different comparison that --out holds.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    as_json: AsJson = False,
     workers: Workers = None,
     fast_forward: Annotated[
         bool, typer.Option("--fast-forward", help="Skip the certain rounds of gaussian-ts.")
@@ -152,6 +157,39 @@ def compare(
     request = Request(agent, options, runs, seed, workers, out, replace, as_json, chosen)
     with exit_as_error():
         comparing.run(problem, request, given, fast_forward)
+
+
+@app.command()
+def evaluate(
+    log: Annotated[Path, typer.Argument(metavar="LOG", help="A file with a row for each round.")],
+    action: Annotated[str, _column_option("the action that was taken.")],
+    reward: Annotated[str, _column_option("what it earned.")],
+    propensity: Annotated[
+        str | None, _column_option("the chance that it had, unless the log is uniform.")
+    ] = None,
+    context: Annotated[list[str] | None, _column_option("what was known before, as a,b.")] = None,
+    agent: Agents = None,
+    policy: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A saved agent, as a fixed policy. Repeat for more."),
+    ] = None,
+    runs: Annotated[int, typer.Option(help="Replays for each learner.")] = 20,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Judge agents on a log of past actions and rewards."""
+    from ts_gym.cli import evaluating
+    from ts_gym.experiments.exits import exit_as_error
+
+    _allow_local_imports(agent or ())
+    columns = {
+        "action": action,
+        "reward": reward,
+        "propensity": propensity,
+        "context": _names_in(context),
+    }
+    with exit_as_error():
+        evaluating.run(log, agent or [], policy or [], columns, runs, seed, as_json)
 
 
 @app.command("list")
@@ -239,8 +277,12 @@ def _as_flags(message: str) -> str:
     message = message.replace("header=False", "--no-header")
     switches = "drop_incomplete|pending|header|replace|fast_forward"
     message = re.sub(rf"\b({switches})=True", lambda m: "--" + m[1].replace("_", "-"), message)
+    options = (
+        "values|target|loss|lag|series|pivot|columns|index|order|decimal|encoding"
+        "|propensity|context"
+    )
     return re.sub(
-        r"\b(values|target|loss|lag|series|pivot|columns|index|order|decimal|encoding)=(?:'([^']*)')?",
+        rf"\b({options})=(?:'([^']*)')?",
         lambda m: f"--{m[1]} {m[2] or ''}".strip(),
         message,
     )

@@ -22,7 +22,7 @@ MOST_NUMBERED_CATEGORIES = 20  # with more numbers than this, a word among them 
 
 def read_frame(source: Source, header: bool | None = None) -> pd.DataFrame:
     """Each column as numbers or as text, without empty lines and the columns that number rows."""
-    with _blaming(source):
+    with blaming(source):
         grid = read_grid(source, header, None)
         frame = _as_frame(grid, _data_columns(grid))
     if isinstance(source, pd.DataFrame):
@@ -33,7 +33,7 @@ def read_frame(source: Source, header: bool | None = None) -> pd.DataFrame:
 
 def read_samples(source: Source) -> dict[str, Floats]:
     """Each arm's observed rewards. Columns may differ in length, so missing cells are left out."""
-    with _blaming(source):
+    with blaming(source):
         grid = read_grid(source, None, None)
         times = [j for j in range(len(grid.names)) if roles.tells_time(grid, j)]
         for j in times:
@@ -56,7 +56,7 @@ def _refuse_footer(grid: Grid, j: int) -> None:
 
 
 @contextmanager
-def _blaming(source: Source) -> Iterator[None]:
+def blaming(source: Source) -> Iterator[None]:
     try:
         yield
     except (ValueError, EOFError, pa.ArrowException) as error:
@@ -76,7 +76,7 @@ def _as_frame(grid: Grid, kept: list[int]) -> pd.DataFrame:
         raise ValueError("it has no data")
     roles.refuse_duplicates(grid, kept)
     decimal = cells.decimal_mark([grid.columns[j] for j in kept], grid.separator)
-    return pd.DataFrame({grid.name(j): _typed(grid, j, decimal) for j in kept})
+    return pd.DataFrame({grid.name(j): typed(grid, j, decimal) for j in kept})
 
 
 def _is_no_data(grid: Grid, j: int) -> bool:
@@ -89,7 +89,7 @@ def _is_no_data(grid: Grid, j: int) -> bool:
     return bool(len(pc.unique(column)) == len(column))
 
 
-def _typed(grid: Grid, j: int, decimal: str) -> Any:
+def typed(grid: Grid, j: int, decimal: str) -> Any:
     column = grid.columns[j]
     if pa.types.is_duration(column.type):
         return column.to_pandas().dt.total_seconds().to_numpy()

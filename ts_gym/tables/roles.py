@@ -29,9 +29,11 @@ _ABOUT_TIME = re.compile(  # but not a forecaster such as last_week
 _DURATION = re.compile(r"(?i)time(?![a-z])|second|minute|hours|days|weeks")
 _UNIX_TIME = 1e9
 _LOGGED = re.compile(r"(?i)propensity.*|pscore")
+CHANCE = re.compile(r"(?i)propensit|pscore|prob|chance|^p$")
 _DAY_AS_NUMBER = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])")
 LONG_RUN = 10  # so many rows do not count upward by chance
 CHOOSE = "name the experts with columns="
+EVALUATE = "judge agents on a log with `ts-gym evaluate` or ts_gym.evaluate"
 REGROUP = "give the column that names experts as pivot=, or series of forecasts as series="
 
 
@@ -166,7 +168,7 @@ def refuse_long_table(grid: Grid, others: list[int], n_experts: int) -> None:
     if logged := next(filter(_LOGGED.fullmatch, grid.names), None):
         raise ValueError(
             f"column {logged!r} is that of a log of actions, but a round needs a column for each "
-            f"expert: {CHOOSE}"
+            f"expert: {EVALUATE}, or {CHOOSE}"
         )
     timed = [j for j in others if _TIME.fullmatch(grid.names[j])]
     timed += [j for j in others if clocks.holds_dates(grid.columns[j])]
@@ -181,5 +183,5 @@ def refuse_long_table(grid: Grid, others: list[int], n_experts: int) -> None:
                 raise ValueError(
                     f"column {grid.name(j)!r} repeats {count:,} values over {len(values):,} rows, "
                     "as in a long table or a log, but a round is one row with a column for each "
-                    f"expert: {REGROUP}, or {CHOOSE}"
+                    f"expert: {REGROUP}, or {CHOOSE}, or {EVALUATE}"
                 )

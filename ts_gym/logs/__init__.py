@@ -1,0 +1,1 @@
+"""Agents judged on a log of past actions and rewards."""
