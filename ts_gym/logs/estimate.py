@@ -18,15 +18,15 @@ class Estimate(NamedTuple):
 
     @classmethod
     def of(cls, log: Log, value: float, variance: float, freedom: float, rows: float) -> "Estimate":
-        """Student's interval, moved towards the middle of the range as Wilson's is.
+        """Student's interval, stretched towards the middle of the range as Wilson's is.
 
         Without that, rare rewards that happen to be absent would look certain to be.
         """
         low, high = log.reward_range
         if rows < FEWEST_ROWS:
             return cls(value, low, high, round(rows))
-        quantile = float(stdtrit(freedom, 0.975))
+        reach = float(stdtrit(freedom, 0.975)) * math.sqrt(variance)
         shift = 1.96**2 * ((low + high) / 2 - value) / (rows + 1.96**2)
-        reach = math.hypot(quantile * math.sqrt(variance), shift)
-        centre = value + shift
-        return cls(value, max(low, centre - reach), min(high, centre + reach), round(rows))
+        stretched = abs(shift) + math.hypot(reach, shift)
+        below, above = (reach, stretched) if shift > 0 else (stretched, reach)
+        return cls(value, max(low, value - below), min(high, value + above), round(rows))
