@@ -224,6 +224,6 @@ def test_top_two_stops_in_under_half_the_rounds_of_even_play():
 
 @pytest.mark.parametrize("name", ["exp3", "hedge", "tsg"])
 def test_an_agent_with_no_counts_says_why_it_cannot_tell(name):
-    agent = ts_gym.make_agent(name, ts_gym.Problem(2, "full", 10, (0, 1)))
+    agent = make_agent(name, Problem(2, "full", 10, (0, 1)))
     with pytest.raises(ValueError, match="keeps no count"):
         agent.can_stop(0.05)
