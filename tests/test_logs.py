@@ -162,6 +162,7 @@ def test_agents_that_cannot_be_judged(agent, message):
         ("click", "inf", "is too large"),
         ("banner", None, "is missing"),
         ("device", None, "is missing"),
+        ("device", "desk.", "is nearly 'desk'"),
     ],
 )
 def test_a_bad_cell_is_named(column, cell, message):
@@ -171,6 +172,11 @@ def test_a_bad_cell_is_named(column, cell, message):
     for source, place in ((log, "row 7"), ("log.csv", r"row 7 \(line 8\)")):
         with pytest.raises(ValueError, match=f"{place}, column '{column}'.*{message}"):
             evaluate(source, "uniform", context="device")
+
+
+def test_an_agent_that_expects_an_environment():
+    with pytest.raises(TypeError, match="not an environment"):
+        evaluate(skewed_log(50), [lambda env, seed: Always(env.action_space.n - 1)])
 
 
 def test_bad_columns():
@@ -197,6 +203,15 @@ def test_wrong_propensities_are_doubted():
     with pytest.warns(UserWarning, match="may be biased") as caught:
         evaluate(skewed_log().assign(chance=1 / 3), Always("green"))
     assert len(caught) == 2
+
+
+def test_a_tiny_propensity_is_named_as_the_cause_of_no_rounds():
+    log = skewed_log()
+    log.loc[3, "chance"] = 1e-9
+    with pytest.warns(UserWarning, match="smallest propensity, 1e-09"):
+        found = evaluate(log, "exp3").iloc[0]
+    assert np.isnan(found.value)
+    assert (found.ci_low, found.ci_high, found.rows) == (0, 1, 0)
 
 
 def test_files_as_people_save_them():

@@ -23,6 +23,7 @@ from ts_gym.rules.rule import RangeUse
 
 RESAMPLES = 25
 RUNS_ON_EACH = 4
+LEAST_SHARE_KEPT = 0.01
 WIDEST = 128
 MOST_CELLS_IN_STEP = 200  # on a context, lanes wait for each other, which only a small rule repays
 
@@ -39,11 +40,22 @@ class LearnerTrial:
             raise ValueError("it needs an environment, and a log is none")
         self.log, self.seeds = log, seeds
         self.build = partial(factory, log.problem(), **parameters)
-        self.example = self.build(seed=int(seeds[0]))
+        try:
+            self.example = self.build(seed=int(seeds[0]))
+        except AttributeError as error:
+            raise TypeError(
+                f"{error}. On a log an agent is built on a ts_gym.Problem, not an environment, "
+                "and its actions are problem.arm_names()"
+            ) from error
         if not isinstance(self.example, Learner):
             raise TypeError(f"an agent needs the methods act and update: {self.example!r:.80}")
         self.spawns = self._compiles(self.example) and type(self.example) is factory
         self.notes: list[str] = []
+        if log.keep_chances.mean() < LEAST_SHARE_KEPT:
+            self.notes.append(
+                f"the smallest propensity, {log.propensities.min():.2g}, leaves a learner few "
+                "rounds. A fixed policy can use more of this log."
+            )
 
     def run(self) -> Estimate:
         runs, each = len(self.seeds), min(RUNS_ON_EACH, len(self.seeds))
@@ -55,7 +67,7 @@ class LearnerTrial:
             np.concatenate([self.seeds, spare]), np.concatenate([0 * self.seeds, resamples])
         )
         rows = rounds[:runs].mean()
-        value = totals[:runs].sum() / rounds[:runs].sum() if rows else math.nan
+        value = totals[:runs].sum() / rounds[:runs].sum() if round(rows) else math.nan
         if rows < FEWEST_ROWS or not rounds.all():
             return Estimate(float(value), *self.log.reward_range, round(rows))
         means = (totals / rounds)[runs:].reshape(RESAMPLES, each)

@@ -17,7 +17,9 @@ from ts_gym.logs.log import Log
 from ts_gym.logs.replay import CELLS_AT_ONCE, act_on_trial
 from ts_gym.rules.agent import Agent
 
-MOST_ROWS_ASKED = 5_000  # for a rule's `probabilities` on each context; past that it draws
+# On more contexts than these, draws stand in for `probabilities`.
+MOST_ASKED_OF_RULE = 5_000
+MOST_ASKED_OF_OTHERS = 100_000
 COMPILED_DRAWS = 4 * 10**6
 PYTHON_DRAWS = 10**5
 NO_CHANCE = 1e-9
@@ -79,11 +81,13 @@ class PolicyTrial:
     def _chances_of_logged_actions(self) -> Floats:
         policy, log = self.policy, self.log
         is_rule = isinstance(policy, Agent) and policy.is_only_its_rule()
-        if isinstance(policy, GivesChances):
-            reads = bool(inspect.signature(policy.probabilities).parameters)
+        is_altered = isinstance(policy, Agent) and not is_rule  # its `act` may stray from them
+        if isinstance(policy, GivesChances) and not is_altered:
+            parameters = inspect.signature(policy.probabilities).parameters.values()
+            reads = any(p.kind < p.KEYWORD_ONLY for p in parameters)
             if not (reads and self.contexts.shape[1]):
                 return self._in_logs_order(self._ask(*[None] * reads))[log.arms]
-            if not is_rule or len(log) <= MOST_ROWS_ASKED:
+            if len(log) <= (MOST_ASKED_OF_RULE if is_rule else MOST_ASKED_OF_OTHERS):
                 rows = zip(self.contexts, log.arms, strict=True)
                 return np.array([self._in_logs_order(self._ask(x.copy()))[a] for x, a in rows])
         return self._draw_compiled() if is_rule else self._draw_in_python()

@@ -111,10 +111,16 @@ def _as_log(grid: Grid, places: dict[str, list[int]]) -> Log:
 
     outcomes = [action, reward, *places["propensity"]]
     order, ordering = time_order(grid, [j for j in range(len(grid.names)) if j not in outcomes])
+
+    def in_order(array: Any) -> Any:
+        return np.require(array[order], requirements=["C", "W"])
+
     log = Log(
         names,
-        *(np.require(a[order], requirements="CW") for a in (arms, rewards, propensities)),
-        np.require(contexts.to_numpy(float)[order], requirements="CW"),
+        in_order(arms),
+        in_order(rewards),
+        in_order(propensities),
+        in_order(contexts.to_numpy(float)),
         [str(name) for name in contexts.columns],
         f"{_describe(grid, places, len(names))}; {ordering}",
     )
@@ -173,13 +179,17 @@ def _actions(grid: Grid, j: int, decimal: str) -> tuple[Ints, list[Any]]:
     _refuse(grid, j, gaps[codes], "is missing")
     names = [_as_name(name) for name in names]
     if isinstance(names[0], str):
-        roles.refuse_respellings(grid, j, np.flatnonzero(~pd.Index(codes).duplicated()))
+        _refuse_respellings(grid, j, codes)
     else:
         _refuse(grid, j, np.isinf(np.array(names, float))[codes], "is no action")
     places, ordered = pd.factorize(np.array(names, object), sort=True)
     if len(ordered) < 2:
         raise ValueError(f"column {grid.name(j)!r} has one action only, so no choice to judge")
     return places.astype(np.int64)[codes], ordered.tolist()
+
+
+def _refuse_respellings(grid: Grid, j: int, values: Any) -> None:
+    roles.refuse_respellings(grid, j, np.flatnonzero(~pd.Index(values).duplicated()))
 
 
 def _as_name(value: Any) -> Any:
@@ -196,6 +206,8 @@ def _contexts(grid: Grid, columns: list[int], decimal: str) -> pd.DataFrame:
         _refuse(grid, j, values.isna().to_numpy(), "is not a number")
         if values.dtype.kind == "f":
             _refuse(grid, j, abs(values.to_numpy()) > checks.MAX_FEATURE, "is too large")
+        else:
+            _refuse_respellings(grid, j, values)
     return as_numbers("context", frame, checks.MAX_CONTEXT)
 
 
