@@ -17,18 +17,17 @@ def clicks_on(banners):
 # 1. So far the site has shown banners at random. What would a learner have earned?
 log = pd.DataFrame({"banner": visitors.choice(list(TRUE_RATES), 4000)})
 log["click"] = clicks_on(log["banner"])
-candidates = ["top-two-ts", "beta-ts", "uniform"]
+candidates = ["top-two-ts", "beta-ts", "epsilon-greedy"]
 print(ts_gym.evaluate(log, candidates, action="banner", reward="click"), end="\n\n")
 
 # 2. A log gives each agent few rounds. A simulation with the same rates can run longer.
 rates = log.groupby("banner")["click"].mean()
 simulated = ts_gym.compare(gym.make("BernoulliBandit-v0", means=rates, horizon=3000), candidates)
 for name in candidates:
-    print(
-        f"{name} then recommends a banner {simulated.simple_regret(name).mean():.4f} below the best"
-    )
+    shortfall = simulated.simple_regret(name).mean()
+    print(f"{name} then recommends a banner {shortfall:.4f} below the best")
 
-# 3. The aim is to settle on one banner, so take top-two-ts, and let it learn from the log.
+# 3. To be sure of one banner takes top-two-ts, which keeps testing the runner-up.
 problem = ts_gym.Problem(rates.index, "bandit", reward_range=(0, 1))
 agent = ts_gym.make_agent("top-two-ts", problem, seed=0)
 agent.update_many(log["banner"], log["click"])
