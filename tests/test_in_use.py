@@ -371,3 +371,17 @@ def test_a_recommendation_is_the_best_mean_of_the_arms_tried():
     assert list(batched.recommend()) == [3, 5]
     with pytest.raises(ValueError, match="finite list"):
         ts_gym.make_agent("tsg", gym.make("TopK-v0")).recommend()
+
+
+def test_labels_count_in_a_list_of_rows_and_in_a_mask_on_numbered_names():
+    many, single = agent_on("hedge", list("abc")), agent_on("hedge", list("abc"))
+    row = pd.Series({"c": 1.0, "b": 0.0, "a": 0.0})
+    many.update_many(["a"] * 5, [0] * 5, [row] * 5)
+    for _ in range(5):
+        single.update("a", 0, row)
+    assert_same_state(many, single)
+
+    agent = agent_on("ucb1", [2, 0, 1])
+    assert agent.act(available=pd.Series([True, False, False])) == 0
+    with pytest.raises(TypeError, match="True or False"):
+        agent.act(available={0: "no", 1: True})

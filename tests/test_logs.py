@@ -260,3 +260,30 @@ def test_the_command(capsys):
     found = json.loads(run("evaluate", "log.csv", *flags, "--json"))["agents"]["exp3"]
     assert found == evaluate(skewed_log(30_000), "exp3").loc["exp3"].to_dict()
     assert "ts-gym evaluate" in run("compare", "log.csv", status=2)
+
+
+@pytest.mark.parametrize("names", [["1.1", "1.10", "1.2"], ["007", "008"], ["10%", "$5"]])
+def test_names_that_look_like_numbers_stay_names(names):
+    log = pd.DataFrame({"action": names * 100, "reward": [*range(len(names))] * 100})
+    log.to_csv("log.csv", index=False)
+    assert read_log("log.csv", "action", "reward").names == sorted(names)
+
+
+@pytest.mark.parametrize(("name", "is_context"), [("t", True), ("t", False), ("step", False)])
+def test_a_column_that_is_only_called_like_a_counter_does_not_sort(name, is_context):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame({"action": rng.integers(2, size=400), "reward": rng.random(400)})
+    log[name] = rng.normal(size=400) if name == "t" else rng.integers(3, size=400)
+    read = read_log(log, "action", "reward", context=name if is_context else None)
+    assert list(read.rewards) == list(log["reward"])
+
+
+def test_a_policy_reads_only_as_much_context_as_it_has_room_for():
+    rng = np.random.default_rng(0)
+    contexts = pd.DataFrame(rng.normal(size=(6000, 4)), columns=list("wxyz"))
+    log = contexts.assign(action=rng.integers(2, size=6000))
+    log["reward"] = 1.0 * (log["action"] == (log["w"] > 0))
+    policy = ts_gym.make_agent("lin-ts", ts_gym.Problem(2, "bandit", None, (0, 1), n_context=2))
+    policy.update_many(log["action"], log["reward"], observations=contexts)
+    table = ts_gym.evaluate(log, [policy], action="action", reward="reward", context=list("zyxw"))
+    assert table["value"].item() > 0.9

@@ -15,16 +15,18 @@ from ts_gym.tables.grid import Grid
 _DATES = re.compile(
     r"(?i)|(event|log(ged)?|created)?.?(at|date|datum|day|(date)?.?time(stamp)?|ts)"
 )
-_COUNTS = re.compile(r"(?i)timestamp|ts|round|step|t")
+_STAMPS = re.compile(r"(?i)timestamp|ts")
+_COUNTS = re.compile(r"(?i)round|step|t")
 AS_THEY_ARE = slice(None)
 REVERSED = slice(None, None, -1)
 
 
-def time_order(grid: Grid, candidates: list[int]) -> tuple[Any, str]:
+def time_order(grid: Grid, candidates: list[int], context: list[int]) -> tuple[Any, str]:
     """An index that puts the rows oldest first, and what it does, in words."""
     dated = [j for j in candidates if clocks.holds_days(grid.columns[j])]
     named = [j for j in dated if _DATES.fullmatch(grid.names[j])]
-    named += [j for j in candidates if _COUNTS.fullmatch(grid.names[j])]
+    named += [j for j in candidates if _STAMPS.fullmatch(grid.names[j])]
+    named += [j for j in candidates if j not in context and _counts_rows(grid, j)]
     others = dated + [j for j in candidates if roles.tells_time(grid, j)]
     for j in dict.fromkeys(named + others):
         readings = _readings(grid.columns[j])
@@ -38,6 +40,14 @@ def time_order(grid: Grid, candidates: list[int]) -> tuple[Any, str]:
         if j in named:
             return _sorting(grid, j, readings), f"sorted {by}"
     return AS_THEY_ARE, "in the order given"
+
+
+def _counts_rows(grid: Grid, j: int) -> bool:
+    """Unlike a temperature called t, or the step of a funnel."""
+    if not _COUNTS.fullmatch(grid.names[j]):
+        return False
+    numbers = pd.Index(cells.to_numbers(grid.columns[j])).dropna()
+    return bool(numbers.is_unique and not (numbers % 1).any())
 
 
 def _readings(column: Any) -> list[pd.Index]:

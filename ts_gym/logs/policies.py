@@ -150,7 +150,9 @@ def _contexts_for(agent: Agent, log: Log) -> Floats:
         return np.zeros((len(log), 0))
     if problem.n_features:
         raise ValueError("it reads features of each arm, which a log does not have")
-    labels = agent.face.inputs.labels["observation"]
+    labels = (agent.face.inputs.labels["observation"] or [])[: problem.n_context]
+    if len(labels) < problem.n_context:  # compiled code trusts the width
+        labels = []
     if labels and are_names(labels) and are_names(log.context_names):
         if absent := [label for label in labels if label not in log.context_names]:
             raise ValueError(f"it reads {absent[0]!r}, but the context is {log.context_names}")

@@ -38,10 +38,8 @@ def read_log(
     wanted += [("propensity", propensity)] * (propensity is not None)
     with blaming(source):
         header = True if any(isinstance(name, str) for _, name in wanted) else None
-        grid = read_grid(source, header, None)
+        grid = read_grid(source, header, None, as_text=True)  # actions are names, not quantities
         places = _find_columns(grid, wanted)
-        if _lost_digits(grid, places["action"][0]):
-            grid = read_grid(source, header, None, as_text=True)
         log = _as_log(_without_remarks(grid), places)
     del grid
     pa.default_memory_pool().release_unused()
@@ -58,13 +56,6 @@ def _find_columns(grid: Grid, wanted: list[tuple[str, Any]]) -> dict[str, list[i
         uses[j] = role
         places[role].append(j)
     return places
-
-
-def _lost_digits(grid: Grid, j: int) -> bool:
-    """Whether a file's ids are too long for the floats as which they were read."""
-    if grid.lines is None or not pa.types.is_floating(grid.columns[j].type):
-        return False
-    return bool((pc.max(pc.abs(grid.columns[j])).as_py() or 0) >= EXACT_WHOLE)
 
 
 def _without_remarks(grid: Grid) -> Grid:
@@ -110,7 +101,8 @@ def _as_log(grid: Grid, places: dict[str, list[int]]) -> Log:
         propensities = np.full(len(arms), 1 / len(names))
 
     outcomes = [action, reward, *places["propensity"]]
-    order, ordering = time_order(grid, [j for j in range(len(grid.names)) if j not in outcomes])
+    others = [j for j in range(len(grid.names)) if j not in outcomes]
+    order, ordering = time_order(grid, others, places["context"])
 
     def in_order(array: Any) -> Any:
         return np.require(array[order], requirements=["C", "W"])
@@ -172,10 +164,12 @@ def _actions(grid: Grid, j: int, decimal: str) -> tuple[Ints, list[Any]]:
     gaps = cells.missing(distinct)
     if cells.is_text(column):
         numbers = cells.to_numbers(distinct, decimal)
-        if grid.lines is not None and (abs(numbers[~gaps]) < EXACT_WHOLE).all() and not gaps.all():
+        if grid.lines is not None and _are_plain_numbers(distinct.filter(~gaps), numbers[~gaps]):
             names = numbers.tolist()
         else:  # "none" is a usual name for doing nothing
             gaps &= [str(name).lower() != "none" or name is None for name in names]
+    elif pa.types.is_float32(column.type):  # so that 0.1 stays 0.1
+        names = distinct.cast(pa.string()).cast(pa.float64()).to_pylist()
     _refuse(grid, j, gaps[codes], "is missing")
     names = [_as_name(name) for name in names]
     if isinstance(names[0], str):
@@ -186,6 +180,14 @@ def _actions(grid: Grid, j: int, decimal: str) -> tuple[Ints, list[Any]]:
     if len(ordered) < 2:
         raise ValueError(f"column {grid.name(j)!r} has one action only, so no choice to judge")
     return places.astype(np.int64)[codes], ordered.tolist()
+
+
+def _are_plain_numbers(texts: Any, numbers: Floats) -> bool:
+    """Unlike 007 or 10%, or the versions 1.1 and 1.10, which are names."""
+    is_plain = pc.all(pc.match_substring_regex(texts, r"^-?(0|[1-9]\d*)([.,]\d+)?$")).as_py()
+    fractions = numbers[numbers % 1 != 0]
+    are_distinct = len(np.unique(fractions)) == len(fractions)
+    return bool(is_plain and are_distinct and (abs(numbers) < EXACT_WHOLE).all())
 
 
 def _refuse_respellings(grid: Grid, j: int, values: Any) -> None:

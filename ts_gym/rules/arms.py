@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
+from ts_gym.common.labelling import checked_names
 from ts_gym.decisions import Experts
 from ts_gym.engine import names_set_by_us, parts_of, state_of
 from ts_gym.numerics.random import Dice
@@ -26,6 +27,7 @@ class Change(NamedTuple):
 
 def with_arm(rule: Rule, name: Any, prior: Any, features: Any) -> Change:
     problem, n = rule.problem, _count_arms(rule)
+    (name,) = checked_names("arm", [name])
     if name in problem.arm_names():
         raise ValueError(f"there is an arm {name!r:.80} already")
     if (features is None) != (problem.features is None):

@@ -1,6 +1,6 @@
 """Many updates in one call: checked a stretch of rows at a time, and learned in compiled code."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -33,7 +33,11 @@ class Columns(NamedTuple):
         given = {name: column for name, column in self._asdict().items() if column is not None}
         for name in {"actions", "rewards", *given}:
             column = getattr(self, name)
-            if isinstance(column, str | dict | set) or not hasattr(column, "__len__"):
+            if (
+                isinstance(column, str | dict)
+                or not hasattr(column, "__getitem__")
+                or np.isscalar(column)
+            ):
                 raise TypeError(f"{name} must be a list, array or column, not {column!r:.80}")
         lengths = {name: len(column) for name, column in given.items()}
         if len(set(lengths.values())) > 1:
@@ -47,6 +51,11 @@ class Columns(NamedTuple):
                     "or use .to_numpy() to pair them by position"
                 )
         return len(self.actions)
+
+    def rows_have_labels(self) -> bool:
+        """Such as a list of Series or dicts, each of which must be matched by itself."""
+        listed = (c for c in (self.feedback, self.observations) if isinstance(c, Sequence))
+        return any(hasattr(kind, "keys") for column in listed for kind in set(map(type, column)))
 
     def take(self, rows: int | slice) -> Any:
         return Columns._make(
@@ -144,6 +153,8 @@ def _in_arrays(columns: Columns, places: dict[Any, int]) -> Columns:
 
 def learn_rows(rule: Rule, face: Face, columns: Columns, first: int, count: int) -> int:
     """Learn rows that answer no act, up to a stretch that has a fault. Say how far that got."""
+    if columns.rows_have_labels():
+        return first
     most = max(2, CELLS_AT_ONCE // rule.problem.cells)
     columns, stretch = _in_arrays(columns, face.actions.places), None
     while count - first >= 2:

@@ -201,8 +201,12 @@ def _as_mask(arms: Any, n: int, first: int) -> Flags:
 
 
 def _as_named_mask(available: Any, values: Any, problem: Problem) -> Flags:
-    if isinstance(available, Mapping) or (values.dtype == bool and are_names(labels_of(available))):
-        return np.array(by_name(available, problem.labels or [], "arm", False), bool)
+    labels = labels_of(available) if values.dtype == bool else None
+    is_named = are_names(labels) or set(labels or ()) & set(problem.labels or ())
+    if isinstance(available, Mapping) or is_named:
+        values = np.array(by_name(available, problem.labels or [], "arm", False))
+        if values.dtype != bool:
+            raise TypeError(f"available must say True or False of each arm, not {available!r:.80}")
     if values.dtype == bool:
         return values
     if values.ndim != 1:
