@@ -145,8 +145,13 @@ def online(algorithm: str, task: Task, given: dict[str, Any]) -> dict[str, Any]:
         chosen |= {"n_steps": 8, "ent_coef": 0.01}
     else:
         chosen |= {"n_steps": 16, "batch_size": 16, "n_epochs": 4}
-    if algorithm != "dqn" and task.layout and task.layout.n_context:
-        chosen |= {"ent_coef": 0.1}  # or an arm is given up before its contexts are found
+    if task.layout and task.layout.n_context:
+        # Or an arm is given up before its contexts are found.
+        chosen |= {} if algorithm == "dqn" else {"ent_coef": 0.1}
+    elif task.layout and (algorithm == "ppo" or task.layout.masked):
+        chosen |= {"learning_rate": 0.02}
+    else:  # in so few rounds, A2C and DQN gain nothing by sharing
+        task = task._replace(layout=None)
     return _with_network(algorithm, task, chosen, given)
 
 
