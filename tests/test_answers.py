@@ -67,7 +67,7 @@ def test_the_default_answer_for_rewards_is_not_told_the_range():
     answer = analyse(rewards, ["hedge(eta=0.01)", "tsg"], runs=10, progress=False)
     assert answer.tuned_in_hindsight == ["tsg"]
     np.testing.assert_allclose(answer.next_round["hedge(eta=0.01)"], softmax(0.01 * rewards.sum()))
-    with pytest.raises(ValueError, match="lag= goes with"):
+    with pytest.raises(ValueError, match="lag= is for blends"):
         analyse(rewards, lag=2)
 
 

@@ -88,7 +88,7 @@ def test_a_trained_model_learns_again(algorithm, make):
         for afresh in (False, True):
             before = model.policy.parameters_to_vector()
             with torch.random.fork_rng():
-                model.learn(50, reset_num_timesteps=afresh)
+                model.learn(200, reset_num_timesteps=afresh)
             assert (model.policy.parameters_to_vector() != before).any()
 
 
