@@ -28,8 +28,9 @@ def _places_of_text(places: dict[Any, int], column: NDArray[Any]) -> Ints:
         known, given = (
             text.view(np.uint32).reshape(-1, width) @ weights for text in (names, column)
         )
-        names, known = names[known.argsort()], np.sort(known)
-        found = np.searchsorted(known[:-1], given)
+        table = np.zeros(2**20, np.int64)  # names that share a slot fail the check below
+        table[known >> 12] = np.arange(len(names))
+        found = table[given >> 12]
         if names.take(found).tobytes() == column.tobytes():
             return places_by_name(places, names.tolist())[found]
     return places_by_name(places, column.tolist())
