@@ -351,3 +351,38 @@ def numpy_loop(rng, means, runs, horizon):
             wins[arm] += reward
         total += info["regret"]
     return total / runs
+
+
+class NumpyTS:
+    """Gaussian TS in NumPy over all runs at once, as a user's agent."""
+
+    batched = True
+
+    def __init__(self, env, seed):
+        self.rng = np.random.default_rng(seed)
+        self.pulls, self.wins = np.zeros((2, env.num_envs, env.single_action_space.n))
+        self.rows = np.arange(env.num_envs)
+        self.t = 0
+
+    def act(self, observations):
+        if self.t < self.pulls.shape[1]:
+            return np.full(len(self.rows), self.t)
+        noise = self.rng.standard_normal(self.pulls.shape)
+        return (self.wins / self.pulls + noise / np.sqrt(self.pulls)).argmax(1)
+
+    def update(self, arms, rewards, feedback):
+        self.pulls[self.rows, arms] += 1
+        self.wins[self.rows, arms] += rewards
+        self.t += 1
+
+
+def numpy_over_runs(rng, means, runs, horizon):
+    """The same rule, with its own bandit inside the loop."""
+    pulls = np.ones((runs, len(means)))
+    wins = (rng.random(pulls.shape) < means).astype(float)
+    rows = np.arange(runs)
+    for _ in range(len(means), horizon):
+        arms = (wins / pulls + rng.standard_normal(pulls.shape) / np.sqrt(pulls)).argmax(1)
+        pulls[rows, arms] += 1
+        wins[rows, arms] += rng.random(runs) < means[arms]
+    return (pulls @ (means.max() - means)).mean()
