@@ -46,8 +46,8 @@ class FLL(LazyLeader, FPL):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        self.offset = uniforms(keys.take(), len(self.totals)) * self.signed_side
-        self.point = self.offset.copy()
+        n, side = len(self.totals), self.signed_side
+        self.offset, self.point = keys.drawn(lambda key: np.array([side * uniforms(key, n)] * 2))
 
     def anchor_draws(self) -> None:
         self.point[...] = self.grid_point(self.totals, self.offset)  # type: ignore[arg-type]
@@ -95,7 +95,8 @@ class FLLStar(LazyLeader, FPLStar):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        self.point = LAPLACE.quantile(uniforms(keys.take(), len(self.totals))) / self.epsilon
+        n, epsilon = len(self.totals), self.epsilon
+        self.point = keys.drawn(lambda key: LAPLACE.quantile(uniforms(key, n)) / epsilon)
         self.dice = Dice(keys.take())
         self.growth, self.flips = np.zeros(len(keys)), np.zeros(len(keys))
 

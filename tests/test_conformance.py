@@ -1,10 +1,8 @@
 """Whatever is registered is covered here."""
 
 import gymnasium as gym
-import numpy as np
 import pytest
 from gymnasium.utils.env_checker import data_equivalence
-from scipy import stats
 
 import ts_gym
 import ts_gym_agents
@@ -15,29 +13,7 @@ from ts_gym.experiments.players.compiled import CompiledPlayer
 from ts_gym.experiments.players.pairing import pair
 from ts_gym.rules.agent import suitable_agents
 
-from helpers import SETS, Greedy
-
-RNG = np.random.default_rng(0)
-CASES = {"contexts": RNG.normal(size=(30, 3)), "labels": RNG.integers(3, size=30)}
-VARIANTS = [
-    *((name, {}) for name in ts_gym.ENVIRONMENTS),
-    *((name, {"observation": "feedback"}) for name in ts_gym.ENVIRONMENTS),
-    ("LinearExperts-v0", {"max_switches": 2, "switching_cost": 0.3}),
-    ("LinearExperts-v0", {"rewards": np.random.default_rng(0).normal(size=(30, 3))}),
-    ("ShortestPath-v0", {"feedback": "semi-bandit"}),
-    ("TopK-v0", {"feedback": "bandit"}),
-    ("NonstationaryBandit-v0", {"drift": 0.05, "noise": 2.0}),
-    ("NonstationaryBandit-v0", {"means": np.random.default_rng(0).random((30, 3))}),
-    ("LinearBandit-v0", {"features": "per-round"}),
-    ("LinearBandit-v0", {"features": [[5, 0.1], [0, 1], [2, 2]], "theta": [0.1, 0.7]}),
-    ("LinearBandit-v0", {"link": "logistic"}),
-    ("BernoulliBandit-v0", {"means": stats.beta(1, 4)}),
-    ("GaussianBandit-v0", {"means": lambda rng: rng.normal(size=3), "noise": [1, 2, 0]}),
-    ("ShortestPath-v0", {"rows": 2, "laws": stats.expon(scale=[1, 2, 3, 4])}),
-    ("ContextualBandit-v0", CASES),
-    ("ContextualBandit-v0", {**CASES, "contexts": 1e9 + CASES["contexts"], "shuffle": False}),
-]
-IDS = [f"{name}-{'-'.join(options)}" for name, options in VARIANTS]
+from helpers import IDS, SETS, VARIANTS, Greedy
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,9 @@ from scipy import stats
 
 from ts_gym.engine import Call, compiled
 from ts_gym.numerics import maths
+from ts_gym.numerics.argmax import Argmax
 from ts_gym.numerics.beta import Betas
-from ts_gym.numerics.lanes import Argmax, copy
+from ts_gym.numerics.lanes import copy
 from ts_gym.numerics.random import GOLDEN, Dice, Laplaces, Normals, Uniforms, splitmix
 from ts_gym.numerics.seeds import KeyChain, Role, lane_seeds, run_seeds
 from ts_gym.rules.fast_forward import binomial, normal_above
@@ -160,3 +161,36 @@ def test_roles_and_comparisons_share_no_stream():
     taken = [chain.take() for chain in (keys(1000, role=role) for role in Role) for _ in range(5)]
     assert len(np.unique(taken)) == np.size(taken)
     assert run_seeds(0, 10**7)[-1] < run_seeds(1, 1)[0]
+
+
+@pytest.mark.parametrize(
+    ("n", "lanes"), [(1, 1), (5, 1), (64, 1), (151, 1), (7, 3), (70, 16), (3, 37)]
+)
+def test_argmax_picks_each_of_the_best_and_no_other(n, lanes):
+    rng = np.random.default_rng(0)
+    values, picks = np.zeros((n, lanes)), np.zeros(lanes, np.int64)
+    pick = Call(Argmax(keys(lanes).take()).pick, values, picks)
+    for trial in range(60):
+        values[...] = rng.normal(size=values.shape) if trial else -np.inf
+        for _ in range(trial % 3):
+            values[rng.integers(n, size=lanes), np.arange(lanes)] = 9
+        picked = np.zeros(values.shape, bool)
+        for _ in range(40 if trial else 30 * n):
+            pick()
+            picked[picks, np.arange(lanes)] = True
+        assert (picked == (values == values.max(0))).all()
+    values[...] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        pick()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_argmax_takes_other_numbers_and_views(dtype):
+    @compiled
+    def pick_across(argmax, values, picks):
+        argmax.pick(values.T, picks)
+
+    values = np.random.default_rng(0).permutation(20 * 6).reshape(20, 6).astype(dtype)
+    picks = np.zeros(20, np.int32)
+    Call(pick_across, Argmax(keys(20).take()), values, picks)()
+    assert (picks == values.argmax(1)).all()

@@ -87,11 +87,11 @@ def test_online_learning_on_scores():
 def test_training_repeats_avoids_evaluation_seeds_and_leaves_global_generators_alone(monkeypatch):
     env = gym.make("BernoulliBandit-v0", n_arms=3, horizon=20)
     seen = []
-    build = ts_gym.envs.OnlineEnv.new_game
+    open_episode = ts_gym.envs.episode.Episode.open
     monkeypatch.setattr(
-        ts_gym.envs.OnlineEnv,
-        "new_game",
-        lambda self, seeds: seen.extend(seeds.tolist()) or build(self, seeds),
+        ts_gym.envs.episode.Episode,
+        "open",
+        lambda self, seeds, means: seen.extend(seeds.tolist()) or open_episode(self, seeds, means),
     )
     before = random.getstate(), torch.get_rng_state()
     agent = ts_gym.make_agent("ppo(steps=2000)", env, seed=0)

@@ -8,7 +8,7 @@ from ts_gym.common.checks import number, positive, whole
 from ts_gym.decisions import DecisionSet, Geometry
 from ts_gym.engine import compiled, flat, larger, smaller
 from ts_gym.games.sources import ArmMeans
-from ts_gym.numerics.lanes import Argmax
+from ts_gym.numerics.argmax import Argmax
 from ts_gym.numerics.maths import exp, log
 from ts_gym.numerics.random import Dice, Laplaces, Normals, Uniforms
 from ts_gym.numerics.seeds import KeyChain

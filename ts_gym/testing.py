@@ -8,7 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import cloudpickle
 import gymnasium as gym
@@ -19,7 +19,7 @@ import ts_gym
 from ts_gym import registry
 from ts_gym.adversaries import Replay
 from ts_gym.adversaries.mixture import members_of
-from ts_gym.common.learners import Resettable, play_rounds
+from ts_gym.common.learners import Resettable, is_batched, play_rounds
 from ts_gym.decisions import DecisionSet
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
 from ts_gym.rules.agent import Agent
@@ -56,6 +56,9 @@ def play(env: Any, agent: Any, seed: Any) -> list[Round]:
 
 def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
     """One seed gives one run: in the loop, after a pickle or a save, batched and in `compare`."""
+    if is_batched(registry.resolve(agent)[0]):
+        _check_batched(env, agent)
+        return
     play(env, agent, 0)  # first, since its faults are the easiest to read
     results = ts_gym.compare(env, {"agent": agent}, runs=COPIES, workers=1, progress=False)
     seeds, regret = results.seeds.tolist(), results.regret("agent")
@@ -77,6 +80,15 @@ def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
         _require(
             [tuple(part[-1] for part in r) for r in batch] == run, "a batch differs from the loop"
         )
+
+
+def _check_batched(env: Any, agent: Any) -> None:
+    """Its runs may depend on their batch, as they do if all its copies share a generator."""
+    first, again = (
+        ts_gym.compare(env, {"agent": agent}, runs=COPIES, progress=False) for _ in range(2)
+    )
+    same = (first.reward("agent") == again.reward("agent")).all()
+    _require(same, "one seed gives two different runs")
 
 
 def _check_interruptions(env: Any, agent: Any, seed: int, run: list[Round]) -> None:
@@ -103,9 +115,12 @@ def check_agent(agent: Any) -> list[str]:
     """Check an agent on each of our environments that it accepts, and return their ids."""
     played = []
     for name in ts_gym.ENVIRONMENTS:
-        env = gym.make(name, horizon=HORIZON)
+        env: Any = gym.make(name, horizon=HORIZON)
+        ground, seed = env, cast(Any, 0)
+        if is_batched(registry.resolve(agent)[0]):
+            ground, seed = OnlineVectorEnv(env, COPIES), list(range(COPIES))
         try:
-            learner = registry.make_agent(agent, env, seed=0)
+            learner = registry.make_agent(agent, ground, seed=seed)
         except Unsuitable:
             continue
         try:
@@ -114,9 +129,9 @@ def check_agent(agent: Any) -> list[str]:
             error.add_note(f"This was on {name}.")
             raise
         if isinstance(learner, Resettable):
-            first = list(_rounds(env, learner, env.reset(seed=0)[0]))
-            learner.reset(seed=0)
-            again = list(_rounds(env, learner, env.reset(seed=0)[0]))
+            first = list(_rounds(ground, learner, ground.reset(seed=0)[0]))
+            learner.reset(seed=seed)
+            again = list(_rounds(ground, learner, ground.reset(seed=0)[0]))
             _require(first == again, "reset does not forget the last episode")
         played.append(name)
     _require(played, "the agent accepts none of the environments")

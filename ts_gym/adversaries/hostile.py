@@ -7,9 +7,8 @@ from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
 from ts_gym.common.fixed import fixed
 from ts_gym.decisions import DecisionSet
-from ts_gym.engine import compiled, flat, larger, smaller
-from ts_gym.numerics.lanes import add, copy, largest
-from ts_gym.numerics.random import uniforms
+from ts_gym.engine import compiled, each, flat, larger, smaller
+from ts_gym.numerics.lanes import add, largest
 from ts_gym.numerics.seeds import KeyChain
 
 
@@ -32,16 +31,20 @@ class LeaderTrap(Adversary):
         self.seal()
 
     def start(self, stage: Stage, keys: KeyChain) -> None:
-        draws = uniforms(keys.take(), stage.decisions.n)
-        self.opening = np.clip(self.low + (self.high - self.low) * draws, self.low, self.high)
-        self.totals, self.leader = np.zeros_like(draws), np.zeros_like(draws)
+        self.opening = keys.uniforms(stage.decisions.n)
+        self.totals = np.zeros_like(self.opening)
+        self.leader = np.zeros_like(self.opening)
         self.find_leader = stage.decisions.oracle(self.totals, self.leader)
         self.middle = np.mean(_box(stage.decisions), axis=0)
 
     @compiled
+    def within_range(self, u: float) -> float:
+        return smaller(self.low + (self.high - self.low) * u, self.high)
+
+    @compiled
     def play(self, t: int) -> None:
         if t == 0:
-            copy(self.rewards, self.opening)
+            each(self.rewards, self.within_range, self.opening)
         else:
             self.find_leader()
             low, high = self.low, self.high
@@ -50,6 +53,11 @@ class LeaderTrap(Adversary):
                 for lane in range(self.rewards.shape[1]):
                     self.rewards[i, lane] = low if self.leader[i, lane] > middle else high
         add(self.totals, self.rewards, 1.0)
+
+
+@compiled
+def _faint(habit: float) -> float:
+    return habit * 1e-9
 
 
 @fixed("memory")
@@ -65,13 +73,15 @@ class Adaptive(Adversary):
 
     def start(self, stage: Stage, keys: KeyChain) -> None:
         self.floor, _ = _box(stage.decisions)
-        self.habits = uniforms(keys.take(), stage.decisions.n) * 1e-9
+        self.habits = keys.uniforms(stage.decisions.n)
         self.strongest = np.zeros(len(keys))
 
     @compiled
     def play(self, t: int) -> None:
         n, lanes = self.habits.shape
-        if t:
+        if t == 0:  # faint, so that the first real use outweighs them
+            each(self.habits, _faint, self.habits)
+        else:
             kept = 1 - 1 / self.memory
             for i in range(n):
                 for lane in range(lanes):

@@ -7,17 +7,17 @@ import numpy as np
 from ts_gym.common.arrays import Floats
 from ts_gym.engine import Kernel, aligned, compiled, flat
 from ts_gym.numerics.lanes import broadcast, copy
-from ts_gym.numerics.random import Dice, Normals, uniforms
+from ts_gym.numerics.random import Dice, Normals
 from ts_gym.numerics.seeds import KeyChain
 
 
 def given_or_uniform(means: Floats | None, n: int, keys: KeyChain) -> Floats:
     """(n, lanes) means: the given ones in every lane, or else uniform draws."""
-    return uniforms(keys.take(), n) if means is None else np.repeat(means[:, None], len(keys), 1)
+    return keys.uniforms(n) if means is None else np.repeat(means[:, None], len(keys), 1)
 
 
 class Means(Kernel):
-    """Means that never move."""
+    """Means that never move after round 0."""
 
     moves = False
 
@@ -35,7 +35,7 @@ class Jumping(Means):
     moves = True
 
     def __init__(self, values: Floats, changes: int, horizon: int, keys: KeyChain) -> None:
-        self.values, self.before = values, values.copy()
+        self.values, self.before = values, np.zeros_like(values)
         self.horizon, self.phases = horizon, min(changes + 1, horizon)
         self.progress = aligned(np.array([0]))  # t x phases, less whole horizons
         self.dice = Dice(keys.take())

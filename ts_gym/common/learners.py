@@ -52,6 +52,17 @@ class TakesArrivals:
         return None
 
 
+def is_batched(factory: Any) -> bool:
+    """Whether it makes an agent for a vector environment, which plays many runs at once."""
+    return getattr(factory, "batched", False) is True
+
+
+def require_learner(agent: Any) -> Any:
+    if not isinstance(agent, Learner):
+        raise TypeError(f"an agent needs the methods act and update, and {agent!r:.80} lacks one")
+    return agent
+
+
 def play_rounds(env: Any, agent: Learner, observation: Any) -> Iterator[tuple[Any, ...]]:
     """Play for as long as asked, and give each round's action followed by what `step` returned."""
     act, step, update = agent.act, env.step, agent.update
@@ -75,7 +86,7 @@ class _Courier:
     def __init__(self, agent: Learner) -> None:
         self.agent = agent
         self.takes_arrivals = isinstance(agent, TakesArrivals) and agent.takes_arrivals()
-        self.keywords = set() if self.takes_arrivals else _keywords_of(agent.update)
+        self.keywords = set() if self.takes_arrivals else keywords_of(agent.update)
         self.names_observation = "observation" in self.keywords
         self.waiting: dict[int, dict[str, Any]] = {}
 
@@ -96,7 +107,7 @@ class _Courier:
             agent.update(arrival.action, arrival.reward, arrival.feedback, **taken)
 
 
-def _keywords_of(update: Callable[..., None]) -> set[str]:
+def keywords_of(update: Callable[..., None]) -> set[str]:
     """What it takes besides the action, reward and feedback, with "**" if that is anything."""
     parameters = inspect.signature(update).parameters.values()
     return {

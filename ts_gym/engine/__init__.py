@@ -11,13 +11,24 @@ from ts_gym.engine.cells import each, flat, load, store
 from ts_gym.engine.faults import names_set_by_us, refuse_shadows, refuse_taken
 from ts_gym.engine.functions import compiled, names_in_compiled_code, outlined, viewer
 from ts_gym.engine.kernel import Kernel, Link, aligned
-from ts_gym.engine.state import all_or_nothing, parts_of, scratch_of, state_of
+from ts_gym.engine.state import (
+    Snapshot,
+    all_or_nothing,
+    parts_of,
+    scratch_of,
+    state_of,
+    within_reach,
+)
+from ts_gym.engine.vectors import COLUMNS, TIED, scan_columns, scan_folded
 
 __all__ = [
+    "COLUMNS",
+    "TIED",
     "Call",
     "Callback",
     "Kernel",
     "Link",
+    "Snapshot",
     "aligned",
     "all_or_nothing",
     "compiled",
@@ -34,9 +45,12 @@ __all__ = [
     "polynomial",
     "refuse_shadows",
     "refuse_taken",
+    "scan_columns",
+    "scan_folded",
     "scratch_of",
     "smaller",
     "state_of",
     "store",
     "viewer",
+    "within_reach",
 ]

@@ -40,6 +40,7 @@ class Link:
 
     run: Callable[[int], None]
     """The call itself, with no Python frame in the way."""
+    arguments: tuple[Any, ...] = ()
 
     def __call__(self, t: int = 0) -> None:
         self.run(t)

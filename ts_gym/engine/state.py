@@ -1,12 +1,12 @@
 """The state of a kernel as named arrays."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ts_gym.engine.kernel import Kernel, is_record
+from ts_gym.engine.kernel import Kernel, Link, is_record
 
 
 def scratch_of(cls: type) -> frozenset[str]:
@@ -45,6 +45,39 @@ def state_of(kernel: Kernel) -> dict[str, NDArray[Any]]:
     """The live arrays of a kernel's state. One that is read-only is a constant, and no state."""
     arrays = ((path, part) for path, part in parts_of(kernel) if isinstance(part, np.ndarray))
     return {path: array for path, array in arrays if array.flags.writeable}
+
+
+def within_reach(*roots: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
+    """Every kernel that these hold or call, and every array that any of them can write."""
+    kernels, arrays, seen = [], [], set()
+    waiting: list[Any] = list(roots)
+    for part in waiting:
+        if id(part) in seen:
+            continue
+        seen.add(id(part))
+        if isinstance(part, np.ndarray):
+            if part.flags.writeable and part.size:
+                arrays.append(part)
+        elif isinstance(part, Kernel):
+            kernels.append(part)
+            waiting += part.__getstate__().values()
+        elif isinstance(part, Link):
+            waiting += part.arguments
+        elif isinstance(part, tuple):
+            waiting += part
+    return kernels, arrays
+
+
+class Snapshot:
+    """The contents of some C-contiguous arrays, which can be put back."""
+
+    def __init__(self, arrays: Iterable[NDArray[Any]]) -> None:
+        views = (array.data.cast("B") for array in arrays if array.size)
+        self._kept = [(view, view.tobytes()) for view in views]
+
+    def restore(self) -> None:
+        for view, contents in self._kept:  # three times as quick as NumPy, on small arrays
+            view[:] = contents
 
 
 def all_or_nothing(kernel: Kernel, change: Callable[[int], None], t: int) -> None:

@@ -61,10 +61,12 @@ class BanditEnv(OnlineEnv):
 
     def new_law(self, choice: Choice, keys: KeyChain) -> Law:
         """Rewards are Bernoulli, or Gaussian if the problem declares a noise level."""
-        coin_keys, error_keys = keys.take(), keys.take()
-        return (
-            Gaussian(error_keys, self.problem.noise) if self.problem.noise else Bernoulli(coin_keys)
-        )
+        if self.problem.noise:
+            keys.skip()  # each law has a place of its own in the chain
+            return Gaussian(keys.take(), self.problem.noise)
+        law = Bernoulli(keys.take())
+        keys.skip()
+        return law
 
     def build_game(self, keys: KeyChain) -> Game:
         arms = self.problem.decisions.n

@@ -1,6 +1,7 @@
 """Multi-armed bandits whose means stay put: Bernoulli, Gaussian, or with any laws."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,6 @@ from ts_gym.common.arrays import Floats
 from ts_gym.common.checks import MAX_REWARD
 from ts_gym.common.fixed import fixed
 from ts_gym.common.labelling import are_names, labels_of, places_of
-from ts_gym.engine import Call
 from ts_gym.envs.bandit_base import (
     BanditEnv,
     default_horizon,
@@ -21,7 +21,6 @@ from ts_gym.envs.bandit_base import (
 )
 from ts_gym.envs.base import agreed_size, check_totals, horizon_within
 from ts_gym.games.draws import DrawnLaw, Draws, Laws
-from ts_gym.games.game import Game
 from ts_gym.games.laws import Law, UnevenGaussian
 from ts_gym.games.priors import as_prior
 from ts_gym.numerics.random import normals
@@ -76,18 +75,17 @@ class _GivenOrDrawn(BanditEnv):
         if self.setting.means is not None:
             return Means(given_or_uniform(self.setting.means, n, keys))
         if self._prior is not None:
-            return Means(self._prior.draw(n, keys.take()))
+            return Means(keys.drawn(partial(self._prior.draw, n)))
         return Means(self.usual_means(keys))
 
-    def apply_options(self, game: Game, options: dict[str, Any], copies: int | None) -> None:
+    def means_in(self, options: dict[str, Any], copies: int | None) -> Floats:
         for name in options:
             checks.one_of("reset option", name, ["means"])
         means, n = checks.numbers("means", options["means"]), self.problem.decisions.n
         if means.shape not in ((n,), (copies, n)):
             raise ValueError(f"means must be one for each of {n} arms, not of shape {means.shape}")
         checks.inside("means", means, *self._ends)
-        game.source.values.T[...] = means
-        Call(game.score.notice_new_values)()
+        return means
 
     def shared_parts(self) -> list[Any]:
         return [*super().shared_parts(), self._prior]
@@ -164,14 +162,14 @@ class GaussianBanditEnv(_GivenOrDrawn):
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
     def usual_means(self, keys: KeyChain) -> Floats:
-        return normals(keys.take(), self.problem.decisions.n)
+        return keys.drawn(partial(normals, count=self.problem.decisions.n))
 
     def new_law(self, choice: Choice, keys: KeyChain) -> Law:
         if self._noises is None:
             return super().new_law(choice, keys)
         agreed_size("n_arms", self.problem.decisions.n, 0, {"noise": len(self._noises)})
-        _, error_keys = keys.take(), keys.take()  # the same luck as with one noise level
-        return UnevenGaussian(error_keys, self._noises, choice.arms)
+        keys.skip()  # for the same luck as with one noise level
+        return UnevenGaussian(keys.take(), self._noises, choice.arms)
 
 
 class LawBanditEnv(BanditEnv):
@@ -210,7 +208,7 @@ class LawBanditEnv(BanditEnv):
         return super().memory + self._laws.n * self._laws.block(self.problem.horizon or 1)
 
     def new_law(self, choice: Choice, keys: KeyChain) -> Law:
-        return DrawnLaw(Draws(self._laws, self.problem.horizon or 1, keys.take()), choice.arms)
+        return DrawnLaw(Draws(self._laws, self.problem.horizon or 1, keys), choice.arms)
 
     def draw_means(self, offer: Offer, keys: KeyChain) -> Means:
         return Means(given_or_uniform(self._laws.means, self._laws.n, keys))

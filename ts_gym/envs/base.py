@@ -9,12 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Floats
 from ts_gym.common.fixed import fixed
+from ts_gym.common.origin import is_ours
 from ts_gym.envs.episode import Episode, LateEpisode
 from ts_gym.envs.guarded import Guarded
 from ts_gym.envs.observations import LIMIT, Observer, observer_for
 from ts_gym.games.game import Game
-from ts_gym.numerics.seeds import KeyChain, Role, Seeds, lane_seeds
+from ts_gym.numerics.rewinding import NotedKeys
+from ts_gym.numerics.seeds import KeyChain, Role, lane_seeds
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.setting import Setting
 
@@ -22,7 +25,7 @@ Observation = NDArray[np.float32]
 
 
 @fixed("is_compiled")
-class OnlineEnv(Guarded, gym.Env[Observation, Any]):
+class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
     """An episode is one whole run of `problem.horizon` rounds, and ends with `terminated=True`.
 
     A subclass sets out its problem and setting, and writes `build_game`.
@@ -87,31 +90,35 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):
         what = "copies x the numbers that each keeps, for its delay, its laws or its rows,"
         checks.within_limit(what, copies * self.memory, checks.MAX_KEPT_CELLS)
 
-    def apply_options(self, game: Game, options: dict[str, Any], copies: int | None) -> None:
-        """Change a new game as the options of `reset` say."""
+    def means_in(self, options: dict[str, Any], copies: int | None) -> Floats:
+        """One episode's means, from the options of `reset`."""
         raise ValueError(f"reset takes no such options, but got {list(options)}")
 
     def build_game(self, keys: KeyChain) -> Game:
+        """A game with a lane for each key, whose first round is still to be prepared."""
         raise NotImplementedError
-
-    def new_game(self, seeds: Seeds) -> Game:
-        """A game with one lane for each seed."""
-        return self.build_game(KeyChain(seeds, Role.ENVIRONMENT))
 
     def new_observer(self, game: Game) -> Observer:
         return self.observer(self.problem, game.turn, self._dtype)
 
-    def new_episode(
-        self, seeds: Seeds, copies: int | None, options: dict[str, Any] | None
-    ) -> tuple[Episode, Observation]:
-        """An episode, and the live (lanes, size) array of its observations."""
-        game = self.new_game(seeds)
-        if options:
-            self.apply_options(game, options, copies)
-        observer = self.new_observer(game)
+    def next_episode(
+        self, last: Episode | None, seed: Any, copies: int | None, options: dict[str, Any] | None
+    ) -> Episode:
+        """The last one again, if that can be rewound. With no seed, it follows on from the last."""
+        means = self.means_in(options, copies) if options else None
+        if last is not None and last.rewind is not None:
+            last.open(last.rewind(seed), means)
+            return last
+        seeds = lane_seeds(seed, copies or 1, last.seeds if last else None)
+        keys = NotedKeys(seeds, Role.ENVIRONMENT)
+        game = self.build_game(keys)
         kind = LateEpisode if self.problem.is_late else Episode
-        episode = kind(self.problem, game, observer, copies, not self.is_compiled)
-        return episode, observer.observations
+        episode = kind(self.problem, game, self.new_observer(game), copies, not self.is_compiled)
+        # One that is reset only once should not pay for it. A subclass may build another game.
+        if last is not None and is_ours(type(self)):
+            episode.rewind = keys.rewinder(episode)
+        episode.open(seeds, means)
+        return episode
 
     @property
     def game(self) -> Game:
@@ -125,16 +132,13 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):
     ) -> tuple[Observation, dict[str, Any]]:
         seed = None if seed is None else checks.whole("seed", seed, 0, np.inf)
         with self._lock:
-            if seed is None and self._seeds is None:
-                seeds = lane_seeds(int(self.np_random.integers(2**63)), 1)
-            else:
-                seeds = lane_seeds(seed, 1, self._seeds)
-            self._episode, self._observations = self.new_episode(seeds, None, options)
-            self._seeds = seeds
-            super().reset(seed=seed)
-            self.__dict__.pop("_views", None)
-            shown = self._episode.shown_at_reset().items()
-            return self._observations[0].copy(), {key: _reader(array)() for key, array in shown}
+            episode = self.next_episode(self._episode, self.seed_in_use(seed), None, options)
+            if episode is not self._episode:
+                self._episode = episode
+                self.__dict__.pop("_views", None)
+            self.note_reset(seed)
+            info = {key: _reader(array)() for key, array in episode.shown_at_reset.items()}
+            return episode.observer.observations[0].copy(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         with self._lock:
@@ -157,8 +161,9 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):
     @cached_property
     def _views(self) -> tuple[Any, Any, list[tuple[str, Any]]]:
         """For each thing that a step returns, the quickest way to take a copy of it."""
-        readers = [(key, _reader(array)) for key, array in self.game.info().items()]
-        return self._observations[0].copy, self.game.turn.rewards.item, readers
+        assert self._episode is not None
+        readers = [(key, _reader(array)) for key, array in self._episode.shown.items()]
+        return self._episode.observer.observations[0].copy, self.game.turn.rewards.item, readers
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in self.__dict__.items() if key != "_views"}

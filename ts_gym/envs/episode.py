@@ -6,14 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ts_gym.common.arrays import Floats
 from ts_gym.common.arrivals import Arrival, Arrivals
 from ts_gym.engine import Call, Kernel, all_or_nothing, compiled, nothing
 from ts_gym.envs.observations import Observer
 from ts_gym.games.game import Game
 from ts_gym.games.run import Run
+from ts_gym.numerics.rewinding import Rewinder
+from ts_gym.numerics.seeds import Seeds
 from ts_gym.protocol.actions import Actions
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.problem import Problem
+
+KNOWN_AT_RESET = ("regret", "action_mask")
 
 
 @compiled
@@ -24,6 +29,11 @@ def _advance(run: Run, settle: Call, show: Call, t: int) -> None:
 
 
 class Episode(Kernel):
+    """It serves the next episode too, if it can `rewind`."""
+
+    scratch = ["seeds"]
+    seeds: Seeds
+    rewind: Rewinder | None = None
     arrivals: Arrivals | None = None
     """Where outcomes come late, those that the latest step brought."""
 
@@ -36,10 +46,20 @@ class Episode(Kernel):
         self._actions, self._horizon = Actions(problem, game.turn, copies), problem.horizon
         # The choice comes from Python, and it is the observer that is told the outcomes.
         run = Run(game, choose=Call(nothing), learn=Call(observer.see))
-        show = Call(observer.show)
-        self._advance = Call(_advance, run, Call(game.settle), show)
+        self._prepare, self._show = run.prepare, Call(observer.show)
+        self._advance = Call(_advance, run, Call(game.settle), self._show)
+        self.shown = game.info()
+        """The live arrays of a step's `info`."""
+        self.shown_at_reset = {k: a for k, a in self.shown.items() if k in KNOWN_AT_RESET}
+
+    def open(self, seeds: Seeds, means: Floats | None) -> None:
+        """Set the scene for the first round, with any means that `reset` was given."""
+        if means is not None:
+            self._game.source.values.T[...] = means
+        self._prepare.run(0)
+        self._show.run(0)
+        self.seeds = seeds
         self.t = 0
-        show(0)
 
     @property
     def game(self) -> Game:
@@ -60,15 +80,16 @@ class Episode(Kernel):
         self.t += 1
         return self.t == self._horizon
 
-    def shown_at_reset(self) -> dict[str, NDArray[Any]]:
-        return {key: a for key, a in self._game.info().items() if key in ("regret", "action_mask")}
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "rewind": None}
 
 
 class LateEpisode(Episode):
     """Also keeps each round as users will get it, until it arrives."""
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def open(self, seeds: Seeds, means: Floats | None) -> None:
+        super().open(seeds, means)
+        self.arrivals = None
         self._waiting: deque[Arrival] = deque()
 
     def play(self, action: Any) -> bool:

@@ -2,12 +2,13 @@
 
 import copy
 from _thread import RLock
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from gymnasium.utils import seeding
 
 from ts_gym.common.fixed import Sealable, fixed
-from ts_gym.numerics.seeds import Seeds
 
 _OPTIONS = """
     adversary availability batch change columns contexts decisions delay delta directed drift edges
@@ -28,12 +29,29 @@ class _Lock(RLock):  # type: ignore[misc]
 class Guarded(Sealable):
     """It goes before Gymnasium's class among the bases."""
 
-    _np_random: np.random.Generator | None
     _np_random_seed: int | None
 
     def __init__(self) -> None:
         self._lock = _Lock()
-        self._seeds: Seeds | None = None
+        self._follows_on = False
+
+    def seed_in_use(self, seed: Any) -> Any:
+        """None follows on from the last episode. A first one takes a seed from `np_random`."""
+        if seed is None and not self._follows_on:
+            return int(self.np_random.integers(2**63))
+        return seed
+
+    def note_reset(self, seed: int | None) -> None:
+        """In place of Gymnasium's `reset`, whose new generator takes longer than all of ours."""
+        self._follows_on = True
+        if seed is not None:
+            self._np_random_seed = seed
+            self.__dict__.pop("_np_random", None)
+
+    @cached_property
+    def _np_random(self) -> np.random.Generator | None:
+        seed = self._np_random_seed
+        return None if seed is None else seeding.np_random(seed)[0]
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -47,7 +65,7 @@ class Guarded(Sealable):
         with self._lock:
             self._np_random = value
             self._np_random_seed = -1
-            self._seeds = None
+            self._follows_on = False
 
     def shared_parts(self) -> list[Any]:
         """The parts that copies may share, as they never change and can be large."""

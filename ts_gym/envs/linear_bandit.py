@@ -1,5 +1,6 @@
 """Bandits whose means are linear in the arms' features."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from ts_gym.envs.bandit_base import (
 )
 from ts_gym.envs.base import agreed_size, check_totals
 from ts_gym.games.sources import LinearMeans
-from ts_gym.numerics.random import normals
+from ts_gym.numerics.random import Keys, normals
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.setting import Setting
@@ -113,12 +114,16 @@ class LinearBanditEnv(BanditEnv):
     def draw_means(self, offer: Offer, keys: KeyChain) -> Means:
         d = self.problem.n_features
         if self.theta is None:
-            theta = normals(keys.take(), d)
-            theta /= np.sqrt(np.cumsum(theta * theta, axis=0)[-1])  # one order of sums in any batch
+            theta = keys.drawn(partial(_unit_vectors, d))
         else:
             agreed_size("n_features", d, d, {"theta": len(self.theta)})  # as a subclass left it
             theta = given_or_uniform(self.theta, d, keys)
         return LinearMeans(self.problem, offer, theta, self.link == "logistic", keys)
+
+
+def _unit_vectors(d: int, keys: Keys) -> Floats:
+    z = normals(keys, d)
+    return z / np.sqrt(np.cumsum(z * z, axis=0)[-1])  # one order of sums in any batch
 
 
 def _largest_product(features: Floats | None, theta: Floats | None) -> float:

@@ -16,11 +16,10 @@ from ts_gym.envs.base import Observation, OnlineEnv, masks_of, picture
 from ts_gym.envs.episode import Episode
 from ts_gym.envs.guarded import Guarded
 from ts_gym.games.game import Game
-from ts_gym.numerics.seeds import Seeds, lane_seeds
 
 
 @fixed("single", "num_envs", "autoreset_mode")
-class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):
+class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # type: ignore[override]
     """Plays step for step as a `SyncVectorEnv` of the environment would. All copies end together.
 
     Args:
@@ -72,16 +71,13 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):
         if "reset_mask" in options:
             self._check_reset_mask(np.asarray(options.pop("reset_mask")))
         with self._lock:
-            seeds = self._next_seeds(seed)
-            self._episode, self._observations = self.single.new_episode(
-                seeds, self.num_envs, options
+            episode = self._episode = self.single.next_episode(
+                self._episode, self.seed_in_use(seed), self.num_envs, options
             )
-            self._seeds = seeds
             self._ended = False
-            self._shown = self._episode.game.info()
             given = seed if np.ndim(seed) else [seed]
-            super().reset(seed=next((int(one) for one in given if one is not None), None))
-            return self._observations.copy(), self._info(self._episode.shown_at_reset())
+            self.note_reset(next((int(one) for one in given if one is not None), None))
+            return episode.observer.observations.copy(), self._info(episode.shown_at_reset)
 
     def _check_reset_mask(self, mask: NDArray[Any]) -> None:
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
@@ -91,11 +87,6 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):
                 "the copies share one clock, so reset_mask must be True for them all: "
                 "to reset only some, use vectorization_mode='sync'"
             )
-
-    def _next_seeds(self, seed: Any) -> Seeds:
-        if self._seeds is None and seed is None:
-            seed = int(self.np_random.integers(2**63))
-        return lane_seeds(seed, self.num_envs, self._seeds)
 
     def step(self, actions: Any) -> tuple[Observation, Any, Any, Any, dict[str, Any]]:
         with self._lock:
@@ -110,8 +101,8 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):
             terminated = self._episode.play(actions)
             truncated = self._episode.t == self._limit
             rewards = self._episode.game.turn.rewards.copy()
-            observations = self._observations.copy()
-            info = self._info(self._shown)
+            observations = self._episode.observer.observations.copy()
+            info = self._info(self._episode.shown)
             if (arrivals := self._episode.arrivals) is not None:
                 info["feedback"], info["_feedback"] = arrivals, ~never
                 rewards[:] = arrivals.total()

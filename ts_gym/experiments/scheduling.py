@@ -1,5 +1,6 @@
 """Sharing runs among threads, processes or any executor. The results never depend on which."""
 
+import math
 import os
 import pickle
 import sys
@@ -56,12 +57,14 @@ def split(
     key: Any, player: Player, first: int, seeds: Ints, rounds: Ints, parts: int
 ) -> list[Task]:
     """Cut runs into at least `parts` tasks where they allow it, keeping batches wide."""
-    size = -(-len(seeds) // parts)
+    size = math.ceil(len(seeds) / parts)
     if size > player.width:  # finer tasks even out the load
-        size = player.width * -(-size // (8 * player.width))
+        size = player.width * math.ceil(size / (8 * player.width))
     elif size > 4:
-        size = min(player.width, 4 * -(-size // 4))
-    size = min(size, MOST_RUNS_IN_A_TASK)
+        size = min(player.width, 4 * math.ceil(size / 4))
+    size = max(min(size, MOST_RUNS_IN_A_TASK), player.least_runs)
+    if player.fixed_batches:
+        size = player.width * max(1, size // player.width)
     starts = range(0, len(seeds), size)
     return [Task(key, player, first + i, seeds[i : i + size], rounds) for i in starts]
 
@@ -147,9 +150,10 @@ def _in_python(tasks: list[Task], workers: int, tick: Tick) -> Iterator[Finished
             workers = 1
             continue
         task = left.pop()
-        if not work_done and len(task.seeds) > 1:  # one run is enough to see the pace
-            left.append(task._replace(first=task.first + 1, seeds=task.seeds[1:]))
-            task = task._replace(seeds=task.seeds[:1])
+        few = task.player.width  # enough to see the pace
+        if not work_done and len(task.seeds) > few:
+            left.append(task._replace(first=task.first + few, seeds=task.seeds[few:]))
+            task = task._replace(seeds=task.seeds[:few])
         yield _attempt(task, tick)
         work_left, work_done = work_left - task.size, work_done + task.size
     pack.cache_clear()

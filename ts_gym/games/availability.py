@@ -92,7 +92,6 @@ class Rostered(Source):
         self.source, self.values = source, source.values
         roster = ByChance(available, rule, keys) if rule.ndim == 1 else ByTable(available, rule)
         self.post = Call(roster.post)
-        self.post(0)
         self._available = available
 
     def info(self) -> dict[str, NDArray[Any]]:

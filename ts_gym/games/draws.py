@@ -22,6 +22,7 @@ from ts_gym.games.distributions import (
 from ts_gym.games.laws import Law
 from ts_gym.games.sources import Source
 from ts_gym.numerics.random import Keys
+from ts_gym.numerics.seeds import KeyChain
 
 BLOCK_CELLS = 40_000  # a call to SciPy costs about as much as 2,000 draws
 SHORTEST_BLOCK = 100
@@ -114,10 +115,10 @@ def _one(name: str, law: Any) -> SciPyLaw | Observed:
 class Draws(Kernel):
     """Every arm's reward in every round, whichever is pulled, so that agents meet the same luck."""
 
-    def __init__(self, laws: Laws, horizon: int, keys: Keys) -> None:
+    def __init__(self, laws: Laws, horizon: int, keys: KeyChain) -> None:
         self.rounds = laws.block(horizon)
         self.rewards = np.zeros((len(keys), laws.n, self.rounds))
-        self.refill = Callback(_Refill(laws, keys, self.rewards))
+        self.refill = Callback(_Refill(laws, keys.drawn(np.copy), self.rewards))
 
     @compiled
     def place_of(self, t: int) -> int:

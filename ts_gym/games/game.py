@@ -57,7 +57,7 @@ class Game(Kernel):
 
     @compiled
     def prepare(self, t: int) -> None:
-        """Set the scene for round t, once the learner has finished with the round before."""
+        """Set the scene for round t, once the learner has finished with any round before."""
         if self.source.prepare(t):
             self.score.notice_new_values()
 

@@ -11,7 +11,6 @@ from ts_gym.adversaries.base import watches
 from ts_gym.adversaries.means import Means
 from ts_gym.common.arrays import Floats
 from ts_gym.decisions import Experts
-from ts_gym.engine import Call
 from ts_gym.games.availability import Rostered
 from ts_gym.games.channels import ByCoordinate, Channel, SemiBandit
 from ts_gym.games.draws import Draws, FromLaws, Laws
@@ -43,7 +42,6 @@ def stochastic_bandit(
     if availability is not None:
         source = Rostered(source, turn.available, availability, keys)
         score = AvailableGaps(source.values, payoff.pulled, turn.available)
-        Call(score.notice_new_values)()
     return Game(turn, source, payoff, Channel(turn.outcome), score, timing_of(problem, turn))
 
 
@@ -69,7 +67,7 @@ def stochastic_experts(problem: Problem, keys: KeyChain, laws: Laws) -> Game:
     assert problem.horizon
     turn = Turn(problem, len(keys))
     values, payoff, channel = _linear_parts(problem, turn, watched=True)
-    source = FromLaws(Draws(laws, problem.horizon, keys.take()), values)
+    source = FromLaws(Draws(laws, problem.horizon, keys), values)
     score = DecisionGaps(laws.means, payoff, problem.decisions)
     return Game(turn, source, payoff, channel, score, timing_of(problem, turn))
 

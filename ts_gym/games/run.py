@@ -17,7 +17,15 @@ class Run(Kernel):
     @compiled
     def play(self, start: int, stop: int) -> None:
         for t in range(start, stop):
-            self.choose(self.timing.reported(t))
-            self.step(t)
-            self.timing.report(self.learn, t)
-            self.prepare(t + 1)
+            self.play_round(t)
+            self.end_round(t)
+
+    @compiled
+    def play_round(self, t: int) -> None:
+        self.choose(self.timing.reported(t))
+        self.step(t)
+
+    @compiled
+    def end_round(self, t: int) -> None:
+        self.timing.report(self.learn, t)
+        self.prepare(t + 1)

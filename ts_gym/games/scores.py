@@ -41,7 +41,7 @@ class Gaps(Score):
     def __init__(self, means: Floats, pulled: Floats) -> None:
         self.means = means
         self.pulled = pulled
-        self.best = means.max(0)
+        self.best = np.zeros_like(pulled)
         self.regret = np.zeros_like(pulled)
         self.hits = np.zeros(len(pulled), np.int64)
 

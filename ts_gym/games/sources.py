@@ -59,13 +59,11 @@ class FromMeans(Source):
             raise ValueError(f"there are {len(means.values)} means for {problem.decisions.n} arms")
         self.values = means.values
         self.move = Call(means.move)
-        self.last_move = (problem.horizon or 0) if means.moves else 0
-        if means.moves:
-            self.move(0)
+        self.moving_rounds = (problem.horizon or 1) if means.moves else 1
 
     @compiled
     def prepare(self, t: int) -> bool:
-        if t < self.last_move:
+        if t < self.moving_rounds:
             self.move(t)
             return True
         return False
@@ -133,8 +131,6 @@ class LinearMeans(Means):
         self.moves = problem.features_change
         self.directions = Normals(keys.take(), arms * d)
         self.scales = np.zeros(width)
-        if not self.moves:
-            Call(self.move)(0)
 
     @compiled
     def move(self, t: int) -> None:

@@ -6,10 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.engine import Kernel, aligned, compiled, flat, larger, outlined
-from ts_gym.numerics.random import Dice, Keys
-
-ONE_TIE = 1 << 32
+from ts_gym.engine import compiled, flat, larger
 
 
 @compiled
@@ -119,44 +116,3 @@ def explore(arms: Ints, n: int, chance: float, u: Floats) -> None:
     for lane in range(len(arms)):
         detour = np.int32(u[1, lane] * n) - arms[lane]
         arms[lane] += detour & -np.int64(u[0, lane] < chance)  # a mask, since a branch is slower
-
-
-class Argmax(Kernel):
-    """The row of each lane's largest value, uniformly at random among ties."""
-
-    scratch = ["tops"]
-
-    def __init__(self, keys: Keys) -> None:
-        self.dice = Dice(keys)
-        self.tops = aligned(np.zeros(len(keys)))
-
-    @compiled
-    def pick(self, values: Floats, out: Ints) -> None:
-        largest(self.tops, values)
-        # One sum holds both the number of maxima and, if there is just one, its row.
-        fill(out, 0)
-        for k in range(values.shape[0]):
-            for lane in range(values.shape[1]):
-                out[lane] += (ONE_TIE + k) & -np.int64(values[k, lane] == self.tops[lane])
-        tied = 0
-        for lane in range(len(out)):
-            out[lane] -= ONE_TIE
-            tied |= out[lane] >> 32
-        if tied:
-            self._break_ties(values, out)
-
-    @outlined
-    def _break_ties(self, values: Floats, out: Ints) -> None:
-        for lane in range(len(out)):
-            if out[lane] >> 32:
-                ties = 0
-                for k in range(values.shape[0]):
-                    ties += values[k, lane] == self.tops[lane]
-                if ties == 0:
-                    raise ValueError("cannot choose among scores that are NaN")
-                passed, out[lane] = self.dice.below(lane, ties), 0
-                row = 0
-                for k in range(values.shape[0]):
-                    passed -= values[k, lane] == self.tops[lane]
-                    row += passed >= 0
-                out[lane] = row

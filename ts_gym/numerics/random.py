@@ -57,15 +57,47 @@ def normals(keys: Keys, count: int) -> Floats:
     return ndtri(uniforms(keys, count))
 
 
-class Dice(Kernel):
-    """Numbers on demand, for lanes that need different amounts."""
+class Generator(Kernel):
+    """A source of random numbers, with a key for each lane."""
+
+    scratch = ["_keys"]
 
     def __init__(self, keys: Keys) -> None:
-        self.counters = keys.copy()
+        self._keys = keys
+
+    @property
+    def keys(self) -> Keys:
+        return self._keys
+
+    def reseeding(self) -> Call:
+        """A call that sets an unused generator to what its `keys` then hold."""
+        raise NotImplementedError
 
     @compiled
     def skip(self) -> None:
         """Move on to numbers that have not been used."""
+        raise NotImplementedError
+
+
+@compiled
+def _count_on(states: Keys, keys: Keys, first: int) -> None:
+    for row in range(len(states)):
+        for lane in range(len(keys)):
+            states[row, lane] = keys[lane] + u64(first + row) * GOLDEN
+
+
+class Dice(Generator):
+    """Numbers on demand, for lanes that need different amounts."""
+
+    def __init__(self, keys: Keys) -> None:
+        super().__init__(keys)
+        self.counters = keys.copy()
+
+    def reseeding(self) -> Call:
+        return Call(_count_on, self.counters[None], self.keys, 0)
+
+    @compiled
+    def skip(self) -> None:
         for lane in range(len(self.counters)):
             self.counters[lane] += LEAP
 
@@ -138,27 +170,30 @@ def surely_kept(z: Any, y: Any, slack: Any) -> bool:
     return f32(12) * slack * smaller(f32(1), f32(1) + y) > (z * y) * (z * y)
 
 
-class Stream(Kernel):
+class Stream(Generator):
     """A (width, lanes) array of numbers for each draw, made a block at a time in flat loops.
 
     Each half of a 64-bit word serves one draw, so draws come in pairs.
     """
 
-    scratch = ["values", "loaded"]
+    scratch = ["values", "loaded", "_starts"]
     dtype: type
     fill: Callable[..., None]
 
     def __init__(self, keys: Keys, width: int) -> None:
+        super().__init__(keys)
         lanes = len(keys)
         self.depth = (BLOCK // (width * lanes)).bit_length()  # a block has 2^depth pairs of draws
         self.values = aligned(np.zeros((2, 1 << self.depth, width, lanes), self.dtype))
         self.drawn, self.loaded = aligned(np.array([0])), aligned(np.array([-1]))
-        starts = aligned(_first_states(keys, width << self.depth))
-        self.refill = Call(type(self).fill, starts, width << self.depth, self.values)
+        self._starts = aligned(_first_states(keys, width << self.depth))
+        self.refill = Call(type(self).fill, self._starts, width << self.depth, self.values)
+
+    def reseeding(self) -> Call:
+        return Call(_count_on, self._starts, self.keys, 1)
 
     @compiled
     def skip(self) -> None:
-        """Move on to numbers that have not been used."""
         self.drawn[0] += 1
 
     @viewer

@@ -17,7 +17,8 @@ from ts_gym import registry
 from ts_gym.common import archives, notation
 from ts_gym.common.arrays import Flags, Floats
 from ts_gym.common.learners import TakesArrivals
-from ts_gym.numerics.seeds import lane_seeds
+from ts_gym.numerics.rewinding import NotedKeys
+from ts_gym.numerics.seeds import Role, lane_seeds
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.turn import Turn
 from ts_gym.protocol.wrappers import must_watch_features
@@ -66,7 +67,6 @@ class Agent(TakesArrivals, Stopping):
 
     face: Face
     arms = _Arms()
-    scratch = ["_episode_seeds"]  # a file holds them in its header
 
     def __init__(
         self,
@@ -92,7 +92,6 @@ class Agent(TakesArrivals, Stopping):
         self._watchful = observes and must_watch_features(env, self) and problem.n_features > 0
         self._guard = RLock()
         self._copies = env.num_envs if isinstance(env, gym.vector.VectorEnv) else None
-        self._episode_seeds: Any = None
         self.reset(seed)
 
     def act(self, observation: Any = None, *, available: Any = None) -> Any:
@@ -181,12 +180,12 @@ class Agent(TakesArrivals, Stopping):
                 f"{type(self).__name__} has Python methods of its own, whose state would not "
                 "follow the arms: write add_arm and remove_arm for it"
             )
-        rebuild(self, change, partial(Agent.reset, self))
+        rebuild(self, change, partial(self._build_episode, None, self.face))
 
     @atomic
     def reseed(self, seed: Any) -> None:
         """Draw other random numbers from now on, and keep what was learned."""
-        rebuild(self, None, partial(Agent.reset, self, seed))
+        rebuild(self, None, partial(self._build_episode, seed, self.face))
 
     @atomic
     def recommend(self, observation: Any = None, *, available: Any = None) -> Any:
@@ -198,13 +197,22 @@ class Agent(TakesArrivals, Stopping):
         best = merits.argmax(0)
         return best + self.problem.first_action if self._copies else arms[best[0]]
 
-    @atomic
     def reset(self, seed: Any = None) -> None:
         """Forget everything, for a new episode. With no seed, the randomness follows on."""
-        seeds = lane_seeds(seed, self._copies or 1, self._episode_seeds)
-        self.begin_episode(seeds, Turn(self.problem, len(seeds)))
-        self._episode_seeds = seeds
+        with self._guard:
+            face = self.__dict__.get("face")
+            if face is not None and face.rewind is not None:
+                face.begin(face.rewind(seed))
+            else:
+                self._build_episode(seed, face)
+
+    def _build_episode(self, seed: Any, last: Face | None) -> None:
+        seeds = lane_seeds(seed, self._copies or 1, last.seeds if last else None)
+        keys = NotedKeys(seeds, Role.AGENT)
+        self.begin_episode(keys, Turn(self.problem, len(seeds)))
         self.face = Face(self, seeds, self._copies, self._watchful)
+        if last is not None:  # an agent that is never reset should not pay for it
+            self.face.rewind = keys.rewinder(self)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a file from which `ts_gym.load_agent` continues with the very same decisions."""
@@ -216,7 +224,7 @@ class Agent(TakesArrivals, Stopping):
         new = None
         if not self.built_in:  # to tell what its Python has changed
             new = type(self)(self.problem, **self.given_parameters)
-            new.reset_as_batch(self._copies, self._episode_seeds)
+            new.reset_as_batch(self._copies, self.face.seeds)
         write_agent(self, self.face, new, file)
 
     @property
@@ -230,7 +238,8 @@ class Agent(TakesArrivals, Stopping):
 
     def reset_as_batch(self, copies: int | None, seeds: Any) -> None:
         """Start again with another number of copies, where None is a single one."""
-        self._copies, self._episode_seeds = copies, None
+        self._copies = copies
+        self.__dict__.pop("face", None)
         self.reset(seeds)
 
     def is_only_its_rule(self) -> bool:

@@ -15,7 +15,8 @@ from ts_gym.common.arrays import Flags, Ints
 from ts_gym.common.arrivals import Arrivals
 from ts_gym.common.labelling import as_labels
 from ts_gym.engine import Call, all_or_nothing, parts_of, state_of
-from ts_gym.numerics.random import Dice, Stream
+from ts_gym.numerics.random import Generator
+from ts_gym.numerics.rewinding import Rewinder
 from ts_gym.numerics.seeds import Seeds
 from ts_gym.protocol.actions import Actions
 from ts_gym.protocol.feedback import Feedback
@@ -25,7 +26,7 @@ from ts_gym.rules.rule import NEW, LearnsFromChance, Rule
 
 
 class Face:
-    """Serves one episode of one rule, for a single copy if `copies` is None.
+    """Serves one rule, for a single copy if `copies` is None.
 
     The rule holds its face, and passes itself in: a reference back would keep both alive until
     garbage is collected.
@@ -33,22 +34,29 @@ class Face:
 
     def __init__(self, rule: Rule, seeds: Seeds, copies: int | None, watchful: bool) -> None:
         problem = rule.problem
-        self.seeds, self.copies = seeds, copies
+        self.copies = copies
         self.turn = rule.turn
         self.actions = Actions(problem, rule.turn, copies)
         self.inputs = Inputs(rule, copies, watchful, rule.turn)
-        self.ledger = Ledger()
         self._last = problem.horizon or sys.maxsize
         self._sees_all = rule.needs is Feedback.FULL
         self._sees_own_only = rule.needs is Feedback.BANDIT
         self._needs_features = rule.reads_observations
         self.needs_chance = isinstance(rule, LearnsFromChance)
         self._needs_round = self._needs_features or self.needs_chance
-        self._masked = False
         self._is_late, self._reads_masks = problem.is_late, problem.masked
         self._is_users = not rule.built_in
         self._runs: dict[str, Callable[[int], None]] = {}
         self._skips: list[Callable[[int], None]] | None = None
+        self.rewind: Rewinder | None = None
+        self.begin(seeds)
+
+    def begin(self, seeds: Seeds) -> None:
+        """Forget every call, for a rule that is at the start of an episode."""
+        self.seeds = seeds
+        self.ledger = Ledger()
+        self._masked = False
+        self.inputs.forget()
 
     def act(self, rule: Rule, observation: Any, available: Any) -> Any:
         ledger = self.ledger
@@ -231,8 +239,8 @@ class Face:
         for skip in self._skips:
             skip(0)
 
-    def generators(self, rule: Rule) -> list[Dice | Stream]:
-        return [part for _, part in parts_of(rule) if isinstance(part, Dice | Stream)]
+    def generators(self, rule: Rule) -> list[Generator]:
+        return [part for _, part in parts_of(rule) if isinstance(part, Generator)]
 
     def take_over(self, old: "Face", places: Ints) -> None:
         """Go on from another's open rounds. `places` says where each arm was there."""
@@ -252,7 +260,7 @@ class Face:
         return self._runs[method]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_runs": {}, "_skips": None}
+        return {**self.__dict__, "_runs": {}, "_skips": None, "rewind": None}
 
     # What a saved agent keeps of it.
 

@@ -50,6 +50,12 @@ class Inputs:
         self.mask_place = problem.mask_in_observation
         self.decisions = problem.decisions
         self.arm_labels = problem.labels
+        self._problem = problem
+        self.forget()
+
+    def forget(self) -> None:
+        """Know only what the problem says."""
+        problem = self._problem
         self.has_features = problem.features is not None
         self.labels = {"feedback": problem.labels, "observation": problem.feature_labels}
         self.arriving: dict[str, list[str] | None] = {}

@@ -5,7 +5,8 @@ import numpy as np
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.decisions import DecisionSet, FiniteSet
 from ts_gym.engine import Call, Kernel, aligned, compiled, larger, nothing
-from ts_gym.numerics.lanes import Argmax, copy, fill
+from ts_gym.numerics.argmax import Argmax
+from ts_gym.numerics.lanes import copy, fill
 from ts_gym.numerics.masks import rule_out
 from ts_gym.numerics.random import Normals
 from ts_gym.numerics.seeds import KeyChain
@@ -59,9 +60,9 @@ class _Listed(Kernel):
     ) -> None:
         self.values, self.evaluate = decisions.payoffs(leader.scores)
         self.arms, self.available, self.masked = turn.arms, turn.available, leader.masked
-        self.argmax = Argmax(keys.take())
+        self.first_throw = keys.take()
+        self.argmax = Argmax(self.first_throw)
         self.steady = steady
-        self.first_throw = self.argmax.dice.counters.copy()
 
     @compiled
     def follow(self) -> None:

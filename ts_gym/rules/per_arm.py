@@ -7,9 +7,9 @@ import numpy as np
 from ts_gym.common import checks
 from ts_gym.common.arrays import Flags, Floats
 from ts_gym.engine import Call, aligned, compiled, flat, larger
+from ts_gym.numerics.argmax import Argmax
 from ts_gym.numerics.chances import of_leading
 from ts_gym.numerics.formulas import revise, spread_out
-from ts_gym.numerics.lanes import Argmax
 from ts_gym.numerics.masks import rule_out
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import Agent, HasChances, atomic

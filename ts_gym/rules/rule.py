@@ -206,21 +206,24 @@ class Rule(Kernel):
             refuse_taken(self, names_set_by_us(cls, "start"))
             refuse_shadows(self)
 
-    def begin_episode(self, seeds: Seeds, turn: Turn) -> None:
+    def begin_episode(self, keys: KeyChain, turn: Turn) -> None:
         self.thaw()
         self.fixed_names = frozenset()
         self.turn = turn
-        self.start(KeyChain(seeds, Role.AGENT))
+        self.start(keys)
         if not self.built_in:
             refuse_shadows(self)
         cls: Any = type(self)
         self.fixed_names = _fixed_names(cls, tuple(self.__dict__))
 
     def spawn(self, seeds: Seeds, turn: Turn) -> Self:
-        """A fresh copy with a lane for each seed, which plays on a game's own turn."""
+        return self.spawn_from(KeyChain(seeds, Role.AGENT), turn)
+
+    def spawn_from(self, keys: KeyChain, turn: Turn) -> Self:
+        """A fresh copy with a lane for each key, which plays on a game's own turn."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__getstate__())
-        twin.begin_episode(seeds, turn)
+        twin.begin_episode(keys, turn)
         return twin
 
     @classmethod

@@ -66,19 +66,26 @@ class _Sampling(PerArm):
         if self._checked and not all_within(self.scores, -np.inf, np.inf):
             raise ValueError("an arm's sample is NaN")
 
+    @compiled
+    def _untried_arm(self, lane: int, first: int) -> int:
+        """The first available one from this arm on, or -1. Any untried arm prolongs the search."""
+        n, lanes = self.scores.shape
+        for place in range(first, first + n):
+            k = place - n if place >= n else place
+            if self.is_untried(load(self.beliefs, k * lanes + lane, lane)):
+                self._searching[0] = 1
+                if self.turn.available[k, lane]:
+                    return k
+        return -1
+
     @outlined
-    def _put_an_untried_arm_first(self, first: int) -> None:
-        """In each lane, the first available one from this arm on."""
+    def _put_an_untried_arm_first(self, draws: int) -> None:
         n, lanes = self.scores.shape
         self._searching[0] = self._keeps_searching
         for lane in range(lanes):
-            for step in range(n):
-                k = (first + step) % n
-                if self.is_untried(load(self.beliefs, k * lanes + lane, lane)):
-                    self._searching[0] = 1
-                    if self.turn.available[k, lane]:
-                        self.scores[k, lane] = np.inf
-                        break
+            untried = self._untried_arm(lane, draws % n)
+            if untried >= 0:
+                self.scores[untried, lane] = np.inf
             if self._checked:  # a user's formula need not be defined for an untried arm
                 for k in range(n):
                     is_nan = self.scores[k, lane] != self.scores[k, lane]
@@ -131,6 +138,33 @@ class NormalSampler(_Sampling):
     def score(self, t: int) -> None:
         each(self.scores, self.sample, self.beliefs, self.noise.draw())
         self._finish_scores(self.noise.drawn[0] - 1)
+
+    @compiled
+    def skip_draws(self) -> None:
+        """Move on as `score` does."""
+        self.noise.skip()
+
+    @outlined
+    def _pull_untried_arms(self) -> bool:
+        """Whether every lane has one, so that the round needs no sample."""
+        first = self.noise.drawn[0] % self.n_arms
+        for lane in range(len(self.turn.arms)):
+            untried = self._untried_arm(lane, first)
+            if untried < 0:
+                return False
+            self.turn.arms[lane] = untried
+        self.skip_draws()
+        return True
+
+    @compiled
+    def choose(self, t: int) -> None:
+        if not (self._searching[0] and self._pull_untried_arms()):
+            self.pull_best(t)
+
+    @compiled
+    def choose_available(self, t: int) -> None:
+        if not (self._searching[0] and self._pull_untried_arms()):
+            self.pull_best_available(t)
 
 
 class BetaBeliefs(Thompson, Agent):

@@ -62,6 +62,11 @@ class StudentSampler(Thompson, NormalSampler, HasChances):
         self._finish_scores(self.noise.drawn[0] - 1)
 
     @compiled
+    def skip_draws(self) -> None:
+        self.noise.skip()
+        self.more_noise.skip()
+
+    @compiled
     def learn(self, t: int) -> None:
         seen = self.seen
         revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)

@@ -39,7 +39,7 @@ def arm_type(n_arms: int) -> np.dtype[Any]:
 
 def arms_measure(arms: Any, n_arms: int) -> dict[str, NDArray[Any]]:
     """From (runs, checkpoints) arms."""
-    return {"arms": np.array(arms, arm_type(n_arms), order="C")} if n_arms else {}
+    return {"arms": np.asarray(arms, arm_type(n_arms))} if n_arms else {}
 
 
 class ArmReader:

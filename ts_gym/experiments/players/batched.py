@@ -1,5 +1,7 @@
-"""A batched Python agent, such as a neural policy, on a native vector environment."""
+"""A Python agent that plays many runs at once, on a native vector environment."""
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -12,33 +14,43 @@ from ts_gym.experiments.players.arms import arms_measure, count_arms
 from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures
 from ts_gym.experiments.players.recommendations import simple_regret_of_agent
 
+MOST_COPIES = 1024
+TICK_ROUNDS = 20
+
 
 class BatchedPlayer(Player):
-    portable = False
+    fixed_batches = True  # the agent may draw for all its copies from one generator
 
     def __init__(self, env: OnlineEnv, factory: Any, description: str, protocol: str) -> None:
         self.env = env
         self.factory = factory
         self.description = description
         self.protocol = protocol
-        self.width = max(1, min(512, 10**6 // env.cells, 10**7 // env.memory))
+        self.portable = not protocol  # a trained network uses all cores by itself
+        self.width = max(1, min(MOST_COPIES, 10**6 // env.cells, 10**7 // env.memory))
 
     def agent_code(self) -> Any:
         return registry.resolve(self.factory)[0]
 
-    def play_batch(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
+    def batches(self, seeds: Ints, rounds: Ints, tick: Tick) -> Iterator[Measures]:
+        for first in range(0, len(seeds), self.width):
+            yield self._play_batch(seeds[first : first + self.width], rounds, tick)
+
+    def _play_batch(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
         env = OnlineVectorEnv(self.env, len(seeds))
         agent = self.factory(env, seed=seeds.tolist())
-        observations, _ = env.reset(seed=seeds.tolist())
-        played, curve = play_rounds(env, agent, observations), []
-        n_arms, arms = count_arms(self.env), []
-        for length in np.diff(rounds, prepend=0).tolist():
-            for _ in range(length):
-                actions, *_, info = next(played)
-                tick(len(seeds))
-            curve.append(info["regret"])
-            if n_arms:
-                arms.append(np.asarray(actions, np.int64) - self.env.problem.first_action)
+        observations, _ = env.reset(seed=seeds)
+        played = play_rounds(env, agent, observations)
+        n_arms, curve, arms = count_arms(self.env), [], []
+        for left in np.diff(rounds, prepend=0).tolist():
+            while left:
+                length = min(left, TICK_ROUNDS)
+                next(islice(played, length - 1, None))
+                tick(length * len(seeds))
+                left -= length
+            # From the game, since the agent may have changed the arrays that it gave and got.
+            curve.append(env.game.score.regret.copy())
+            arms.append(env.game.turn.arms.copy())
         return {
             "regret": np.transpose(curve),
             **arms_measure(np.transpose(arms), n_arms),

@@ -1,5 +1,6 @@
 """Runs that skip the rounds whose outcome is certain."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ts_gym.envs import OnlineEnv
 from ts_gym.experiments.players.arms import arms_measure
 from ts_gym.experiments.players.compiled import CompiledPlayer
 from ts_gym.experiments.players.player import MAX_ARMS_WITH_PULLS, Measures, Tick
+from ts_gym.numerics.seeds import KeyChain, Role
 from ts_gym.rules.agent import Agent
 
 
@@ -21,7 +23,7 @@ class FastForwardPlayer(CompiledPlayer):
 
     def _start(self, seeds: Ints) -> tuple[Any, Floats]:
         lanes = seeds.astype(np.uint64)
-        means = self.env.new_game(lanes).source.values[:, 0].copy()
+        means = self.env.build_game(KeyChain(lanes, Role.ENVIRONMENT)).source.values[:, 0].copy()
         return self.agent.fast_forward(self.env.setting, means, lanes), means
 
     def check_cost(self, seeds: Ints, horizon: int) -> None:
@@ -34,7 +36,10 @@ class FastForwardPlayer(CompiledPlayer):
                 f"{total:.0e} rounds would be played one by one, which is quicker without it"
             )
 
-    def play_batch(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
+    def batches(self, seeds: Ints, rounds: Ints, tick: Tick) -> Iterator[Measures]:
+        return (self._run(seed, rounds, tick) for seed in seeds[:, None])
+
+    def _run(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
         run, means = self._start(seeds)
         gaps, regret, t = means.max() - means, [], 0
         arms = []

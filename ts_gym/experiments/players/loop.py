@@ -1,6 +1,7 @@
 """Any agent on any environment, through the plain Gymnasium loop."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
@@ -18,7 +19,7 @@ from ts_gym.experiments.players.outside import (
     reports_regret,
     uneven_reports,
 )
-from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures, join
+from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures
 from ts_gym.experiments.players.recommendations import simple_regret_of_agent
 from ts_gym.protocol.setting import Bound
 from ts_gym.rules.agent import Agent
@@ -47,14 +48,11 @@ class LoopPlayer(Player):
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "example": None}
 
-    def play(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
+    def batches(self, seeds: Ints, rounds: Ints, tick: Tick) -> Iterator[Measures]:
         # A wrapper or another author's environment may carry state from one episode to the next.
         reused = private_copy(self.env) if self.plain else None
-        runs = (
-            self._run(reused or private_copy(self.env), seed, rounds.tolist(), tick)
-            for seed in seeds.tolist()
-        )
-        return join(list(runs))
+        for seed in seeds.tolist():
+            yield self._run(reused or private_copy(self.env), seed, rounds.tolist(), tick)
 
     def _run(self, env: gym.Env[Any, Any], seed: int, rounds: list[int], tick: Tick) -> Measures:
         base = env.unwrapped

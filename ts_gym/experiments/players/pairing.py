@@ -13,11 +13,13 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from ts_gym import ENVIRONMENTS, envs, registry
 from ts_gym.common import checks, notation
 from ts_gym.common.arrays import Ints
-from ts_gym.common.learners import Learner
-from ts_gym.envs import OnlineEnv
+from ts_gym.common.learners import is_batched, require_learner
+from ts_gym.envs import OnlineEnv, OnlineVectorEnv
+from ts_gym.experiments.players.batched import BatchedPlayer
 from ts_gym.experiments.players.compiled import CompiledPlayer, knows_the_range
 from ts_gym.experiments.players.fast_forward import FastForwardPlayer
 from ts_gym.experiments.players.loop import LoopPlayer, private_copy
+from ts_gym.experiments.players.one_copy import OneCopy, OneCopyPlayer
 from ts_gym.experiments.players.player import BringsPlayer, Player
 from ts_gym.experiments.players.recommendations import has_fixed_means, recommends_by_merits
 from ts_gym.protocol.problem import Problem
@@ -96,9 +98,12 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
     if isinstance(factory, type) and issubclass(factory, BringsPlayer) and not fast_forward:
         return factory.make_player(env, seed=seed, **parameters)
     build = partial(factory, **parameters)
-    example, plain = build(env, seed=seed), plain_env(env)
-    if not isinstance(example, Learner):
-        raise TypeError(f"an agent needs the methods act and update, and {example!r:.80} lacks one")
+    plain = plain_env(env)
+    if is_batched(factory) and not fast_forward:
+        return _pair_batched(env, plain, build, seed)
+    if is_batched(factory):
+        raise _cannot_skip(agent)
+    example = require_learner(build(env, seed=seed))
     is_new = type(example) is factory  # and not one that a function has prepared
     if plain is not None and is_new and isinstance(example, Agent) and _compiles(example, plain):
         if not fast_forward:
@@ -106,11 +111,23 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
         if type(example).fast_forward is not Agent.fast_forward and not plain.problem.is_late:
             return FastForwardPlayer(plain, example)
     if fast_forward:
-        raise ValueError(
-            f"fast_forward cannot serve {label_of(agent)} here: "
-            "it needs gaussian-ts on a plain BernoulliBandit-v0"
-        )
+        raise _cannot_skip(agent)
     return LoopPlayer(env, build, example, plain is not None)
+
+
+def _pair_batched(env: gym.Env[Any, Any], plain: OnlineEnv | None, build: Any, seed: int) -> Player:
+    if plain is None:
+        example = OneCopy(build, env, seed=seed).agent
+        return OneCopyPlayer(env, build, example)
+    example = require_learner(build(OnlineVectorEnv(plain, 1), seed=[seed]))
+    return BatchedPlayer(plain, build, type(example).__name__, protocol="")
+
+
+def _cannot_skip(agent: Any) -> ValueError:
+    return ValueError(
+        f"fast_forward cannot serve {label_of(agent)} here: "
+        "it needs gaussian-ts on a plain BernoulliBandit-v0"
+    )
 
 
 def _compiles(agent: Agent, env: OnlineEnv) -> bool:

@@ -1,6 +1,6 @@
 """An agent paired with an environment, ready to play any runs, here or in another process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,10 @@ class Player:
     """Whether `prepare` has work to do."""
     width = 1
     """How many runs it likes to play together."""
+    fixed_batches = False
+    """Whether a run may depend on those that are played with it, so that `width` must be kept."""
+    least_runs = 1
+    """Fewer are not worth a task of their own."""
 
     def agent_code(self) -> Any:
         """The class or function that makes the agent, whose module a worker needs."""
@@ -48,12 +52,17 @@ class Player:
     def prepare(self, display: Any) -> None:
         """Do the work that all runs share, such as training."""
 
-    def play_batch(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
+    def batches(self, seeds: Ints, rounds: Ints, tick: Tick) -> Iterator[Measures]:
+        """The measures of the runs in order, some at a time, each valid until the next is asked."""
         raise NotImplementedError
 
     def play(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
-        starts = range(0, len(seeds), self.width)
-        return join([self.play_batch(seeds[i : i + self.width], rounds, tick) for i in starts])
+        measures: Measures = {}
+        first = 0
+        for batch in self.batches(seeds, rounds, tick):
+            copy_rows(measures, first, batch, len(seeds))
+            first += len(batch["reward"])
+        return measures
 
     def bound(self, rounds: Ints) -> Bound | None:
         return None
@@ -75,14 +84,16 @@ class BringsPlayer:
         raise NotImplementedError
 
 
-def join(parts: list[Measures]) -> Measures:
-    if len(parts) == 1:
-        return parts[0]
-    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+def copy_rows(measures: Measures, first: int, part: Measures, runs: int) -> None:
+    """Put some runs, from number `first` on, into the arrays for all."""
+    for name, values in part.items():
+        if name not in measures:
+            measures[name] = np.empty((runs, *values.shape[1:]), values.dtype)
+        measures[name][first : first + len(values)] = values
 
 
 def final_measures(game: Game, rounds: int) -> Measures:
     """What a finished game knows of each run, besides its regret."""
     pulls = {"pulls": game.pulls} if 0 < len(game.pulls) <= MAX_ARMS_WITH_PULLS else {}
     arrays = {"reward": game.earned, **pulls, **game.summary(rounds)}
-    return {key: array.T.copy() for key, array in arrays.items()}
+    return {key: array.T for key, array in arrays.items()}

@@ -11,7 +11,7 @@ import numpy as np
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.experiments.players.arms import NO_ARM, arm_labels, arm_type, count_arms
-from ts_gym.experiments.players.player import CURVES, Measures, Player
+from ts_gym.experiments.players.player import CURVES, Measures, Player, copy_rows
 from ts_gym.experiments.players.recommendations import has_fixed_means
 from ts_gym.experiments.results.intervals import estimate
 from ts_gym.experiments.results.shares import Counts, counted, counts_are_smaller
@@ -61,10 +61,10 @@ class Outcome:
         if self.n_arms and "length" not in part and counts_are_smaller(self.n_arms, runs):
             part = dict(part)
             self.arm_counts = counted(part.pop("arms"), self.n_arms, self.arm_counts)
-        for name, values in part.items():
-            if name not in self.measures:
-                self.measures[name] = np.empty((runs, *values.shape[1:]), values.dtype)
-            self.measures[name][first : first + len(values)] = values
+        if len(part["reward"]) == runs:
+            self.measures = dict(part)
+        else:
+            copy_rows(self.measures, first, part, runs)
 
     def condense_arms(self) -> None:
         """Hold the arms in their smallest form."""
