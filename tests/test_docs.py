@@ -1,12 +1,15 @@
-"""The code in the README, the manual, the docstrings and the examples runs."""
+"""The code in the README, the manual, the docstrings and the examples runs. The site is whole."""
 
 import doctest
+import html
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -30,14 +33,23 @@ QUICK = {
 }
 
 
+def words(text):
+    """Without the spaces and rules of a table, which depend on the terminal."""
+    return re.findall(r"[^\s─]+", text)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page, monkeypatch):
+def test_page(page, monkeypatch, capsys):
+    """Its code runs, a text block is what the code before it printed, and its links lead on."""
     monkeypatch.setattr(registry, "_AGENTS", dict(registry._AGENTS))
     monkeypatch.setattr(sys, "path", list(sys.path))
     shutil.copytree(ROOT / "examples", "examples")
     text, names = page.read_text("utf-8"), {"__name__": "manual"}
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
-        if language == "python":
+        printed = capsys.readouterr().out
+        if language == "text" and printed:
+            assert words(code) == words(printed)
+        elif language == "python":
             exec(compile(code, str(page), "exec"), names)
         elif language == "toml":
             Path("study.toml").write_text(code, "utf-8")
@@ -84,3 +96,54 @@ def test_the_manual_names_everything_that_is_registered():
         f"`{name}`" in environments
         for name in [*ts_gym.ENVIRONMENTS, *ts_gym.adversaries.ADVERSARIES]
     )
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    """The text of each built page, by its path."""
+    if not importlib.util.find_spec("mkdocstrings"):
+        pytest.skip("it needs the extra docs")
+    folder = tmp_path_factory.mktemp("built")
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", folder]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return {
+        page.relative_to(folder).as_posix(): page.read_text("utf-8")
+        for page in folder.rglob("*.html")
+    }
+
+
+def public_names(module):
+    defined = (k for k, v in vars(module).items() if inspect.getmodule(v) is module and k[0] != "_")
+    names = [*getattr(module, "__all__", defined)]
+    return names + list(ts_gym.ENVIRONMENTS.values()) * (module.__name__ == "ts_gym.envs")
+
+
+@pytest.mark.parametrize(
+    "module", ["ts_gym", "ts_gym_agents", *(f"ts_gym.{name}" for name in ts_gym._SUBPACKAGES)]
+)
+def test_the_site_has_every_public_name(site, module):
+    page, names = site[f"reference/{module}.html"], public_names(importlib.import_module(module))
+    assert names
+    assert [name for name in names if f'id="{module}.{name}"' not in page] == []
+
+
+@pytest.mark.parametrize("name", ts_gym_agents.__all__)
+def test_the_site_shows_what_an_agent_takes_and_offers(site, name):
+    agent, page = getattr(ts_gym_agents, name), site["reference/ts_gym_agents.html"]
+    code = re.search(rf'id="ts_gym_agents.{name}".*?<pre>(.*?)</pre>', page, re.DOTALL)[1]
+    shown = html.unescape(re.sub(r"<.*?>", "", code))
+    assert re.findall(r"[(,]\s*([a-z_]+)(?=\s*[:=]|,\s*\*)", shown) == list(
+        inspect.signature(agent).parameters
+    )
+    for method in ("probabilities", "posterior", "indices"):
+        assert hasattr(agent, method) == (f'id="ts_gym_agents.{name}.{method}"' in page)
+
+
+def test_the_site_hides_internals(site):
+    for path, page in site.items():
+        assert not re.search(r'id="ts_gym[\w.]*\.(_\w+|built_in|face|thaw)"', page), path
+
+
+def test_the_site_loads_nothing_from_other_hosts(site):
+    for path, page in site.items():
+        assert not re.search(r'<(script|link|img)\b[^>]*(src|href)="(https?:)?//', page), path
