@@ -1,12 +1,29 @@
 """Timing and reporting that the benchmarks share."""
 
+import contextlib
+import io
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from typing import NamedTuple
 
 import ts_gym
+from ts_gym.cli import main
+
+
+class Cell(NamedTuple):
+    """A job of width.py. Its `kind` names the yardstick."""
+
+    n: int
+    agent: str
+    interface: str
+    kind: str
+    runs: int
+    rounds: int
+    job: Callable[[], object]
 
 
 def seconds(job, repeats=3):
@@ -42,10 +59,9 @@ def row(*cells):
 def play(env, agent, seed=0):
     """One episode of the Gymnasium loop."""
     observation, _ = env.reset(seed=seed)
-    terminated = False
-    while not terminated:
+    for _ in range(env.unwrapped.problem.horizon):
         action = agent.act(observation)
-        observation, reward, terminated, _, info = env.step(action)
+        observation, reward, _, _, info = env.step(action)
         agent.update(action, reward, info.get("feedback"))
     return info
 
@@ -54,6 +70,12 @@ def compare_seconds(env, agent, runs, workers=1, repeats=3):
     return seconds(
         lambda: ts_gym.compare(env, [agent], runs=runs, workers=workers, progress=False), repeats
     )
+
+
+def command(*words, with_folder=False):
+    """The command line in this process, in silence."""
+    with tempfile.TemporaryDirectory() as out, contextlib.redirect_stdout(io.StringIO()):
+        assert main([*words, f"--out={out}"] if with_folder else list(words)) == 0
 
 
 def python_seconds(*arguments, **variables):
