@@ -73,7 +73,8 @@ def agent_names() -> list[str]:
 
 def name_of(factory: Any) -> str | None:
     """The short name of exactly this class or factory."""
-    module, name = getattr(factory, "__module__", ""), getattr(factory, "__qualname__", "")
+    module = getattr(factory, "__module__", "")
+    name = getattr(factory, "__qualname__", "")
     paths = {f"{module}:{name}", f"{module.rpartition('.')[0]}:{name}"}
     entries = {**_AGENTS, **TRAINED}.items()
     return next(

@@ -38,12 +38,15 @@ class Referees(Kernel):
     scratch = ["row", "priors", "memories", "trust", "losses"]
 
     def __init__(self, row: Row, priors: Floats) -> None:
-        self.row, self.priors = row, priors
+        self.row = row
+        self.priors = priors
         self.memories = np.array([1.0] if row.is_prices else MEMORIES)
         self.longest_lead = math.inf if row.is_prices else LONGEST_LEAD
         self.log_likelihoods = np.zeros((len(self.memories), len(priors)))
-        self.typical_loss, self.rows_remembered = np.zeros(1), np.zeros(1)
-        self.trust, self.losses = np.zeros(len(priors)), np.zeros(len(priors))
+        self.typical_loss = np.zeros(1)
+        self.rows_remembered = np.zeros(1)
+        self.trust = np.zeros(len(priors))
+        self.losses = np.zeros(len(priors))
 
     @compiled
     def weigh(self) -> None:

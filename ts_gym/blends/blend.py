@@ -70,7 +70,9 @@ class Blend:
     def _assemble(
         self, experts: list[Any], learner: str, loss: str, agents: list[Any], rounds_seen: int
     ) -> None:
-        self._experts, self._learner, self._loss = experts, learner, loss_named(loss)
+        self._experts = experts
+        self._learner = learner
+        self._loss = loss_named(loss)
         self._labels = [str(name) for name in experts]
         self._rounds_seen = rounds_seen
         self._row = Row(len(experts), self._loss)
@@ -78,7 +80,8 @@ class Blend:
         self._awaited = Awaited(len(self._mixer.memo))
         self._forecasts = np.zeros(len(experts))
         self._read = Call(self._row.read, self._forecasts)
-        self._weigh, self._learn = Call(self._mixer.weigh), Call(self._mixer.learn)
+        self._weigh = Call(self._mixer.weigh)
+        self._learn = Call(self._mixer.learn)
         self._guard = RLock()
 
     @property

@@ -26,14 +26,17 @@ class Filters(Kernel):
 
     def __init__(self, row: Row, spreads: Floats, drifts: Floats) -> None:
         n = row.n
-        self.row, self.spreads, self.drifts = row, spreads, drifts
+        self.row = row
+        self.spreads = spreads
+        self.drifts = drifts
         self.means = np.full((len(spreads), n), 1 / n)
         self.covariances = np.array([s / n * (np.eye(n) - 1 / n) for s in spreads]).reshape(
             -1, n, n
         )
         self.typical_losses = np.zeros(len(spreads))
         self.rows_remembered = np.zeros(1)
-        self.gain, self.inputs = np.zeros(n), np.zeros(n)
+        self.gain = np.zeros(n)
+        self.inputs = np.zeros(n)
 
     @compiled
     def weigh(self, f: int, weights: Floats) -> None:
@@ -54,7 +57,9 @@ class Filters(Kernel):
 
     @compiled
     def _observe(self, f: int, blend: float) -> None:
-        row, gain, covariance = self.row, self.gain, self.covariances[f]
+        row = self.row
+        gain = self.gain
+        covariance = self.covariances[f]
         copy(self.inputs, row.deviations)
         fill(gain, 0.0)
         for i in range(row.n):
@@ -89,7 +94,9 @@ class Filters(Kernel):
 
     @compiled
     def _narrow_and_drift(self, f: int, root_precision: float) -> None:
-        n, gain, covariance = self.row.n, self.gain, self.covariances[f]
+        n = self.row.n
+        gain = self.gain
+        covariance = self.covariances[f]
         kept = 1 - self.drifts[f]
         fresh = self.drifts[f] * self.spreads[f] / n
         for i in range(n):

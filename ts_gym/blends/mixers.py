@@ -77,11 +77,15 @@ class Gradient(Mixer):
         self.ask: Link
         self.tell: Link
         if runs_compiled(agent):
-            self.chances, self.rewards = agent.lottery.chances, agent.turn.feedback
-            self.ask, self.tell = Call(agent.weigh_available, row.awake), Call(agent.learn)
+            self.chances = agent.lottery.chances
+            self.rewards = agent.turn.feedback
+            self.ask = Call(agent.weigh_available, row.awake)
+            self.tell = Call(agent.learn)
         else:
-            self.chances, self.rewards = np.zeros((row.n, 1)), np.zeros((row.n, 1))
-            self.ask, self.tell = Callback(self._ask_python), Callback(self._tell_python)
+            self.chances = np.zeros((row.n, 1))
+            self.rewards = np.zeros((row.n, 1))
+            self.ask = Callback(self._ask_python)
+            self.tell = Callback(self._tell_python)
         self.refuse = Callback(self._refuse)
 
     @compiled
@@ -91,7 +95,8 @@ class Gradient(Mixer):
 
     @compiled
     def learn(self) -> None:
-        row, rewards = self.row, self.rewards
+        row = self.row
+        rewards = self.rewards
         offset = row.offset(self.weights)
         slope = row.slope(row.mean[0] + offset)
         least, most = math.inf, -math.inf
@@ -113,7 +118,8 @@ class Gradient(Mixer):
         )
 
     def _ask_python(self, _: int) -> None:
-        (agent,), awake = self.agents, self.row.awake[:, 0]
+        (agent,) = self.agents
+        awake = self.row.awake[:, 0]
         masks = isinstance(agent, HasChances) and agent.takes_masks() and not awake.all()
         given = agent.probabilities(available=awake) if masks else agent.probabilities()
         name = f"{type(agent).__name__}.probabilities()"
@@ -124,6 +130,8 @@ class Gradient(Mixer):
         self.chances[:, 0] = chances / chances.sum()
 
     def _tell_python(self, _: int) -> None:
-        (agent,), best, rewards = self.agents, int(self.weights.argmax()), self.rewards[:, 0].copy()
+        (agent,) = self.agents
+        best = int(self.weights.argmax())
+        rewards = self.rewards[:, 0].copy()
         action = agent.problem.arm_names()[best] if isinstance(agent, Agent) else best
         agent.update(action, float(rewards[best]), rewards)

@@ -32,21 +32,28 @@ class Replay(Kernel):
 
     def __init__(self, mixer: Mixer, history: History, lag: int, keeps_weights: bool) -> None:
         rows, n = history.forecasts.shape
-        self.history, self.lag = history, lag
-        self.row, self.current, self.memo = mixer.row, mixer.weights, mixer.memo
-        self.weigh, self.learn = Call(mixer.weigh), Call(mixer.learn)
+        self.history = history
+        self.lag = lag
+        self.row = mixer.row
+        self.current = mixer.weights
+        self.memo = mixer.memo
+        self.weigh = Call(mixer.weigh)
+        self.learn = Call(mixer.learn)
         self.blends = np.empty(rows)
         self.weights = np.empty((rows if keeps_weights else 0, n))
         self.latest = np.empty((len(history.starts) - 1, n))
         self.memos = np.empty((rows, len(mixer.memo)))
-        self.forecast_so_far, self.learned_so_far = np.zeros(1, np.int64), np.zeros(1, np.int64)
+        self.forecast_so_far = np.zeros(1, np.int64)
+        self.learned_so_far = np.zeros(1, np.int64)
         self.weighed = np.full(1, -1)
         self.level = np.zeros(n)
         self._mixers = [mixer]  # in a list, so that this compiles once for all kinds
 
     def run(self, seed: int, tick: Callable[[int], None]) -> None:
-        (mixer,), stride = self._mixers, 1 + CELLS_AT_ONCE // self.row.n
-        forecast_until, finish = Call(self._forecast_until), Call(self._finish)
+        (mixer,) = self._mixers
+        stride = 1 + CELLS_AT_ONCE // self.row.n
+        forecast_until = Call(self._forecast_until)
+        finish = Call(self._finish)
         mixer.mark_start()
         for series, (start, stop) in enumerate(pairwise(self.history.starts.tolist())):
             if series:

@@ -28,12 +28,15 @@ class Row(Kernel):
         self.awake = np.ones((n, 1), bool)
         self.deviations = np.zeros(n)
         """0 for an expert that sleeps."""
-        self.mean, self.count, self.truth = np.zeros(1), np.zeros(1), np.zeros(1)
+        self.mean = np.zeros(1)
+        self.count = np.zeros(1)
+        self.truth = np.zeros(1)
 
     @compiled
     def read(self, forecasts: Floats) -> None:
         """At least one is not NaN."""
-        mean, count = 0.0, 0.0
+        mean = 0.0
+        count = 0.0
         for i in range(self.n):
             self.awake[i, 0] = not math.isnan(forecasts[i])
             if self.awake[i, 0]:
@@ -41,7 +44,8 @@ class Row(Kernel):
                 mean += (forecasts[i] - mean) / count  # exact where all agree
         for i in range(self.n):
             self.deviations[i] = forecasts[i] - mean if self.awake[i, 0] else 0.0
-        self.mean[0], self.count[0] = mean, count
+        self.mean[0] = mean
+        self.count[0] = count
 
     @compiled
     def offset(self, weights: Floats) -> float:

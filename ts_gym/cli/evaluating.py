@@ -53,7 +53,8 @@ def _verdict(table: pd.DataFrame, log: Log) -> str | None:
     """What the intervals settle, of agents that are sorted best first."""
     if len(table) < 2:
         return None
-    best, others = table.index[0], table.iloc[1:]
+    best = table.index[0]
+    others = table.iloc[1:]
     if table["ci_low"].max() <= table["ci_high"].min():
         return (
             "This log is too small to tell the agents apart: all their intervals overlap. "

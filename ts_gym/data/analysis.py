@@ -54,7 +54,8 @@ def analyse(
         reading: `read_sheet`'s options. The rest are as for `compare`.
     """
     notation.check_keywords("option", reading, notation.keywords(read_sheet))
-    lag, options = checks.whole("lag", lag, 1, checks.MAX_DELAY), env_options or {}
+    lag = checks.whole("lag", lag, 1, checks.MAX_DELAY)
+    options = env_options or {}
     if clashing := {"horizon", "decisions", "max_switches", "rewards"} & set(options):
         raise ValueError(
             f"{min(clashing)} does not go with a file: compare on an environment instead"

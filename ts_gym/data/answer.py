@@ -113,7 +113,8 @@ class BlendedAnswer(Answer):
 
     def table(self) -> pd.DataFrame:
         """The learners, best first, and below them the best column and fixed mixture."""
-        card, best = self.card, self.column_rewards.max()
+        card = self.card
+        best = self.column_rewards.max()
         learners = self.results.table()["reward"].sort_values(ascending=False, kind="stable")
         mixture = -card.losses(card.columns @ self.best_mixture.to_numpy()).sum()
         names = ["best expert", "best fixed mixture"]

@@ -38,7 +38,8 @@ def blend_columns(
         if learners.get(name, name) != name:
             raise ValueError(f"the label {name!r} belongs to that blend: choose another")
     learners = {"auto": "auto"} | learners | {"average": "average"}
-    mixers, hindsight = {}, []
+    mixers = {}
+    hindsight = []
     for label, learner in learners.items():
         if learner not in OWN:
             registry.resolve(learner)  # it refuses an agent that is built, and so may have learned
@@ -54,13 +55,16 @@ def blend_columns(
         results = _no_results(sheet, card, lag, playing)
     results.title = sheet.title
 
-    blends, next_round, trust = {}, {}, None
+    blends = {}
+    next_round = {}
+    trust = None
     with Display(progress) as display:
         for label, mixer in mixers.items():
             display.stage(f"Blending with {label}", len(card.index))
             replay = Replay(mixer, card.history, lag, keeps_weights=label == "auto")
             replay.run(playing["seed"], display.tick)
-            blends[label], next_round[label] = replay.blends, replay.latest.ravel()
+            blends[label] = replay.blends
+            next_round[label] = replay.latest.ravel()
             trust = replay.weights if label == "auto" else trust
 
     every_row = pd.DataFrame(blends, card.index)
@@ -82,12 +86,15 @@ def _mixer_for(
     learner: Any, card: Scorecard, options: dict[str, Any], seed: int
 ) -> tuple[Mixer, bool]:
     """And whether it had to be told the range of the whole table."""
-    n, horizon = card.history.forecasts.shape[1], int(np.diff(card.history.starts).max())
-    ends, is_tuned = options.get("reward_range"), False
+    n = card.history.forecasts.shape[1]
+    horizon = int(np.diff(card.history.starts).max())
+    ends = options.get("reward_range")
+    is_tuned = False
     try:
         agents = agents_for(learner, Problem(n, "full", horizon, ends), seed)
     except Unsuitable:
-        ends, is_tuned = (0.0, card.widest_spread()), True
+        ends = (0.0, card.widest_spread())
+        is_tuned = True
         agents = agents_for(learner, Problem(n, "full", horizon, ends), seed)
     return mixer_of(Row(n, card.loss), agents), is_tuned
 
@@ -111,7 +118,8 @@ def _follow(
 
 def _no_results(sheet: Sheet, card: Scorecard, lag: int, playing: dict[str, Any]) -> Results:
     """Of one run, since a blend draws nothing."""
-    given, seed = playing["checkpoints"], playing["seed"]
+    given = playing["checkpoints"]
+    seed = playing["seed"]
     chosen = None if given is None else chosen_rounds(given)
     settings = {"seed": int(seed), "values": sheet.values, "lag": lag}
     settings |= {"loss": card.loss.name} if card.loss else {}
@@ -123,7 +131,8 @@ def _add_outcomes(
     results: Results, card: Scorecard, blends: pd.DataFrame, hindsight: list[str]
 ) -> None:
     """Each blend's regret to the best column so far, which is the same in every run."""
-    runs, best = len(results.seeds), card.running_totals(card.columns, results.rounds).min(1)
+    runs = len(results.seeds)
+    best = card.running_totals(card.columns, results.rounds).min(1)
     for label, column in blends.items():
         totals = card.running_totals(column.to_numpy(), results.rounds)
         measures = {

@@ -29,13 +29,15 @@ def follow_columns(
     env = environment_of(sheet, options)
     results = compare(env, learners, **playing, progress=progress)
     results.title = sheet.title
-    table, names = env.adversary.table, sheet.rewards.columns
+    table = env.adversary.table
+    names = sheet.rewards.columns
     ranked = results.table().sort_values("regret", kind="stable").index
     speakers = [label for label in ranked if _has_chances(learners[label], env)]
 
     trusted = speakers[0] if speakers else None
     snapshots = np.unique(np.linspace(0, len(table) - 1, POINTS).astype(np.int64))
-    next_round, trust = {}, pd.DataFrame(columns=names)
+    next_round = {}
+    trust = pd.DataFrame(columns=names)
     with Display(progress) as display:
         for label in speakers:
             rounds = np.append(snapshots if label == trusted else snapshots[:0], len(table))

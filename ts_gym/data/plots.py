@@ -37,7 +37,8 @@ def plot_trust(trust: pd.DataFrame, title: str, unit: str, ax: "Axes | None", mo
     ax = plotting.axes(ax)
     most = min(most, len(plotting.COLOURS))
     names = list((trust.abs().mean() + trust.abs().iloc[-1] / 4).nlargest(most).index)
-    layers, colours = [trust[name] for name in names], list(plotting.COLOURS[: len(names)])
+    layers = [trust[name] for name in names]
+    colours = list(plotting.COLOURS[: len(names)])
     if others := trust.shape[1] - len(names):
         layers.append(trust.drop(columns=names).sum(axis=1))
         names.append(f"the other {others}")

@@ -20,12 +20,14 @@ class Scorecard:
     def __init__(self, sheet: Sheet) -> None:
         self.loss: Loss | None = None
         if (panel := sheet.panel) is None:
-            self.index, rows = sheet.rewards.index, len(sheet.rewards)
+            self.index = sheet.rewards.index
+            rows = len(sheet.rewards)
             relatives = np.exp(np.ascontiguousarray(sheet.rewards))
             checks.inside("the price relatives", relatives, 1 / MAX_FORECAST, MAX_FORECAST)
             self.history = History(relatives, np.zeros(rows), np.arange(rows), np.array([0, rows]))
         else:
-            self.loss, self.index = loss_named(sheet.loss), panel.forecasts.index
+            self.loss = loss_named(sheet.loss)
+            self.index = panel.forecasts.index
             forecasts = np.ascontiguousarray(panel.forecasts)
             for name, values in (("the forecasts", forecasts), ("the truths", panel.truth)):
                 checks.within_limit(f"the size of {name}", np.nanmax(abs(values)), MAX_FORECAST)

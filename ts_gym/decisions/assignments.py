@@ -39,33 +39,38 @@ class Assignments(DecisionSet):
 
     @compiled
     def solve(self, scores: Floats, decision: Floats) -> None:
-        n, holder = self.side, self.holder
+        n = self.side
+        holder = self.holder
         fill(self.wages, 0.0)
         fill(self.prices, 0.0)
         fill(holder, -1)
         for worker in range(n):
-            holder[n], job = worker, n
+            holder[n] = worker
+            job = n
             fill(self.slack, np.inf)
             fill(self.visited, 0)
             fill(self.previous, n)
             while holder[job] >= 0:
                 job = self._grow(scores, job)
             while job != n:
-                holder[job], job = holder[self.previous[job]], self.previous[job]
+                holder[job] = holder[self.previous[job]]
+                job = self.previous[job]
         for job in range(n):
             decision[holder[job] * n + job] = 1
 
     @compiled
     def _grow(self, scores: Floats, job: int) -> int:
         """Add a job to the tree of tight pairs, move the prices, and return the next job to add."""
-        n, worker = self.side, self.holder[job]
+        n = self.side
+        worker = self.holder[job]
         self.visited[job] = 1
         step, nearest = np.inf, -1
         for other in range(n):
             if not self.visited[other]:
                 slack = self.wages[worker] + self.prices[other] - scores[worker * n + other]
                 if slack < self.slack[other]:
-                    self.slack[other], self.previous[other] = slack, job
+                    self.slack[other] = slack
+                    self.previous[other] = job
                 if nearest < 0 or self.slack[other] < step:
                     step, nearest = self.slack[other], other
         for other in range(n + 1):

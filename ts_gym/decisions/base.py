@@ -72,7 +72,8 @@ class DecisionSet(Sealable, Kernel):
 
         Where `clips_scores` is true, as on a graph with a cycle, a score above 0 counts as 0.
         """
-        column, decision = self._vector("scores", scores)[:, None].copy(), np.zeros((self.n, 1))
+        column = self._vector("scores", scores)[:, None].copy()
+        decision = np.zeros((self.n, 1))
         self.oracle(column, decision)()
         return decision[:, 0]
 
@@ -131,7 +132,9 @@ class DecisionSet(Sealable, Kernel):
 
     def measure(self) -> Geometry:
         """Upper bounds from the set's bounding box, at the price of 2n + 2 oracle calls."""
-        low, high, axis = np.empty(self.n), np.empty(self.n), np.zeros(self.n)
+        low = np.empty(self.n)
+        high = np.empty(self.n)
+        axis = np.zeros(self.n)
         for i in range(self.n):
             axis[i] = 1
             low[i], high[i] = self.argmax(-axis)[i], self.argmax(axis)[i]

@@ -35,7 +35,9 @@ class Oracle(DecisionSet):
             raise TypeError(f"an oracle must be a function of the scores, not {function!r}")
         if binary not in (True, False):
             raise TypeError(f"binary must be True or False, not {binary!r:.80}")
-        self.function, self.n, self.binary = function, checks.whole("n", n), bool(binary)
+        self.function = function
+        self.n = checks.whole("n", n)
+        self.binary = bool(binary)
 
     def oracle(self, scores: Floats, decisions: Floats, wanted: Ints | None = None) -> Link:
         wanted = np.ones(scores.shape[1], np.int64) if wanted is None else wanted

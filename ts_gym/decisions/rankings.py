@@ -42,7 +42,9 @@ class TopK(DecisionSet):
 
     def measure(self) -> Geometry:
         """G is at most n times the normal's expected part above its top k/n quantile."""
-        n, k, normal = self.n, self.k, NormalDist()
+        n = self.n
+        k = self.k
+        normal = NormalDist()
         width = n * normal.pdf(normal.inv_cdf(k / n)) if k < n else 0.0
         return Geometry(2 * min(k, n - k), width, (k, k), k, 2)
 
@@ -88,7 +90,8 @@ class Rankings(DecisionSet):
     def measure(self) -> Geometry:
         """G is bounded by Cauchy and Schwarz's inequality."""
         weights = self.falling
-        diameter, total = float(abs(weights - weights[::-1]).sum()), float(weights.sum())
+        diameter = float(abs(weights - weights[::-1]).sum())
+        total = float(weights.sum())
         width = math.dist(weights, [weights.mean()] * self.n) * expected_length(self.n)
         norm = float(abs(weights).sum())
         return Geometry(diameter, width, (total, total), norm, 2, weights[-1], weights[0])

@@ -34,7 +34,8 @@ def neighbours_either_way(arcs: list[Arc]) -> Neighbours:
 
 def distances(onward: Neighbours, start: int) -> dict[int, int]:
     """The fewest steps to each node that can be reached."""
-    found, queue = {start: 0}, [start]
+    found = {start: 0}
+    queue = [start]
     for node in queue:
         for following in onward[node]:
             if following not in found:
@@ -70,7 +71,8 @@ def _through_blocks(arcs: list[Arc], source: int, target: int) -> list[Arc]:
     for node, parent in parents.items():
         blocks[node] = node if highest[node] >= depths[parent] else blocks[parent]
 
-    exits, node = {}, target
+    exits = {}
+    node = target
     while node != source:
         exits[blocks[node]] = node
         node = parents[blocks[node]]
@@ -86,7 +88,9 @@ def _search_in_depth(
     around: Neighbours, root: int
 ) -> tuple[dict[int, int], dict[int, int], dict[int, int]]:
     """Each node's parent, its depth, and the least depth that its subtree has an edge to."""
-    parents, depths, highest = {}, {root: 0}, {root: 0}
+    parents = {}
+    depths = {root: 0}
+    highest = {root: 0}
     stack = [(root, iter(around[root]))]
     while stack:
         node, untried = stack[-1]

@@ -42,7 +42,9 @@ class Sweep(Search):
             arrivals[arc.head].append(arc)
         tails = {node: [arc.tail for arc in into] for node, into in enumerate(arrivals)}
         # Number the nodes that the source reaches, so that every edge leads to a higher number.
-        reached, entering, routes = {source: 0}, [], [(0, 0, 0.0)]
+        reached = {source: 0}
+        entering = []
+        routes = [(0, 0, 0.0)]
         firsts = [0, 0]
         for node in TopologicalSorter(tails).static_order():
             live = [(edge, reached[tail]) for tail, _, edge in arrivals[node] if tail in reached]
@@ -68,7 +70,8 @@ class Sweep(Search):
             self.best[node] = top
         node = self.last
         while node:  # walk back along edges that attain the best
-            j, end = int(np.int64(self.firsts[node])), np.int64(self.firsts[node + 1]) - 1
+            j = int(np.int64(self.firsts[node]))
+            end = np.int64(self.firsts[node + 1]) - 1
             while j < end and self.best[self.tails[j]] + scores[self.entering[j]] < self.best[node]:
                 j += 1
             decision[self.entering[j]] = 1
@@ -182,8 +185,10 @@ class Dijkstra(Search):
             least = cost * JUST_OVER_ONE + LEAST_COST
             least_unwanted = least + LEAST_COST * 2 * len(self.costs)  # above any route of others
             for arc in range(self.firsts[node], self.firsts[node + np.uint64(1)]):
-                head, score = self.heads[arc], scores[self.edges[arc]]
-                onward, floor = cost - score, least if score > 0 else least_unwanted
+                head = self.heads[arc]
+                score = scores[self.edges[arc]]
+                onward = cost - score
+                floor = least if score > 0 else least_unwanted
                 # Whatever the score, this is finite and no less than `cost`: the target is always
                 # reached, and no node returns to the heap.
                 onward = smaller(onward if onward > floor else floor, MOST_COST)

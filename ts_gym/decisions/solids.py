@@ -48,7 +48,8 @@ class Ball(DecisionSet):
 
     @compiled
     def solve(self, scores: Floats, decision: Floats) -> None:
-        peak, squares = 0.0, 0.0
+        peak = 0.0
+        squares = 0.0
         for i in range(len(scores)):
             peak = larger(peak, abs(scores[i]))
         if peak > 0:

@@ -31,7 +31,8 @@ class SpanningTrees(DecisionSet):
 
     def __init__(self, edges: Iterable[Any]) -> None:
         self.edges, _, numbers = read_edges(edges)
-        self.n, self.n_nodes = len(self.edges), len(numbers)
+        self.n = len(self.edges)
+        self.n_nodes = len(numbers)
         self.ends = np.array([[numbers[node] for node in edge] for edge in self.edges], np.int64)
         parts = self.n_nodes - int(self.argmax(np.zeros(self.n)).sum())
         if parts > 1:
@@ -63,7 +64,8 @@ class SpanningTrees(DecisionSet):
 
     def measure(self) -> Geometry:
         """There are no more trees than subsets of the edges of a tree's size."""
-        n, size = self.n, self.n_nodes - 1
+        n = self.n
+        size = self.n_nodes - 1
         log_count = math.lgamma(n + 1) - math.lgamma(size + 1) - math.lgamma(n - size + 1)
         return Geometry.of_subsets((size, size), 2 * min(size, n - size), log_count, 2)
 

@@ -36,7 +36,8 @@ def doubts_about(log: Log) -> list[str]:
 
 def _uneven_counts(log: Log, slack: float) -> str | None:
     """Of the rows that a replay keeps, each action should have the share of the least chance."""
-    n_arms, share = len(log.names), log.propensities.min()
+    n_arms = len(log.names)
+    share = log.propensities.min()
     kept = zip(*(np.array_split(a, PARTS) for a in (log.arms, log.keep_chances)), strict=True)
     parts = np.array([np.bincount(arms, weights, n_arms) for arms, weights in kept])
     counts = np.vstack([parts.sum(0), parts])

@@ -68,7 +68,8 @@ def judge(log: Log, agents: dict[str, Any], runs: int, seed: int) -> tuple[pd.Da
             trials[label] = (
                 PolicyTrial(agent, log, runs) if is_fixed else LearnerTrial(agent, log, seeds)
             )
-    estimates, notes = [], doubts_about(log)
+    estimates = []
+    notes = doubts_about(log)
     for label, trial in trials.items():
         with _naming(label):
             estimates.append(trial.run())

@@ -38,7 +38,8 @@ class LearnerTrial:
         is_trained = isinstance(factory, type) and issubclass(factory, BringsPlayer)
         if is_trained or getattr(factory, "batched", False):
             raise ValueError("it needs an environment, and a log is none")
-        self.log, self.seeds = log, seeds
+        self.log = log
+        self.seeds = seeds
         self.build = partial(factory, log.problem(), **parameters)
         try:
             self.example = self.build(seed=int(seeds[0]))
@@ -58,7 +59,8 @@ class LearnerTrial:
             )
 
     def run(self) -> Estimate:
-        runs, each = len(self.seeds), min(RUNS_ON_EACH, len(self.seeds))
+        runs = len(self.seeds)
+        each = min(RUNS_ON_EACH, len(self.seeds))
         chain = KeyChain(self.seeds[:1], Role.TRAINING)
         # Of 31 bits, which any library that a user's agent seeds will take.
         spare = np.concatenate([chain.take() for _ in range(RESAMPLES * each)]) >> np.uint64(33)
@@ -74,7 +76,8 @@ class LearnerTrial:
         return Estimate.of(self.log, float(value), *_error_of_mean(means, runs), rows)
 
     def _play(self, seeds: Seeds, resamples: Seeds) -> tuple[Floats, Ints]:
-        totals, rounds = np.zeros(len(seeds)), np.zeros(len(seeds), np.int64)
+        totals = np.zeros(len(seeds))
+        rounds = np.zeros(len(seeds), np.int64)
         width = self._width()
         for first in range(0, len(seeds), width):
             lanes = slice(first, first + width)
@@ -104,7 +107,8 @@ class LearnerTrial:
         """Whether its rule can take the log's rows as they are, with no check of each."""
         if not isinstance(agent, Agent):
             return False
-        log, problem = self.log, agent.problem
+        log = self.log
+        problem = agent.problem
         if agent.needs is not Feedback.BANDIT:
             raise ValueError(f"it needs {agent.needs} feedback, and a log has bandit feedback")
         if agent.range_use is RangeUse.RELIED_ON and (ends := problem.payoff_range):

@@ -29,8 +29,13 @@ class _Draws(Kernel):
     """`shares` gets, for each row, the share of a rule's draws that are the row's action."""
 
     def __init__(self, agent: Agent, log: Log, contexts: Floats, places: Ints, draws: int) -> None:
-        self.turn, self.choose, self.t = agent.turn, Call(agent.choose), agent.rounds_seen
-        self.arms, self.contexts, self.places, self.draws = log.arms, contexts, places, draws
+        self.turn = agent.turn
+        self.choose = Call(agent.choose)
+        self.t = agent.rounds_seen
+        self.arms = log.arms
+        self.contexts = contexts
+        self.places = places
+        self.draws = draws
         self.shares = np.zeros(len(log))
         self.counts = np.zeros(len(places))
         self.done = np.zeros(1, np.int64)
@@ -56,7 +61,9 @@ class PolicyTrial:
     """Building it checks that the policy can play the log. Only a copy is ever asked."""
 
     def __init__(self, policy: Any, log: Log, runs: int) -> None:
-        self.policy, self.log, self.runs = copy.deepcopy(policy), log, runs
+        self.policy = copy.deepcopy(policy)
+        self.log = log
+        self.runs = runs
         self.contexts = _contexts_for(policy, log) if isinstance(policy, Agent) else log.contexts
         self.arms = list(getattr(policy, "arms", log.names))
         self.places = np.array([log.place_of(arm) for arm in self.arms], np.int64)
@@ -79,7 +86,8 @@ class PolicyTrial:
         return Estimate.of(log, value, float(errors @ errors), rows - 1, rows)
 
     def _chances_of_logged_actions(self) -> Floats:
-        policy, log = self.policy, self.log
+        policy = self.policy
+        log = self.log
         is_rule = isinstance(policy, Agent) and policy.is_only_its_rule()
         is_altered = isinstance(policy, Agent) and not is_rule  # its `act` may stray from them
         if isinstance(policy, GivesChances) and not is_altered:
@@ -118,7 +126,8 @@ class PolicyTrial:
         return max(1, min(self.runs, budget // len(self.log)))
 
     def _draw_compiled(self) -> Floats:
-        size, each = len(self.log), self._draws_for_each_row(COMPILED_DRAWS)
+        size = len(self.log)
+        each = self._draws_for_each_row(COMPILED_DRAWS)
         draws = _Draws(self.policy, self.log, self.contexts, self.places, each)
         draw_until = Call(draws.draw_until).run
         stride = 1 + CELLS_AT_ONCE // (each * self.policy.cells)
@@ -128,7 +137,8 @@ class PolicyTrial:
         return draws.shares
 
     def _draw_in_python(self) -> Floats:
-        log, each = self.log, self._draws_for_each_row(PYTHON_DRAWS)
+        log = self.log
+        each = self._draws_for_each_row(PYTHON_DRAWS)
         shares = np.zeros(len(log))
         for row, context in enumerate(self.contexts):
             for _ in range(each):

@@ -27,7 +27,8 @@ class Reader(Kernel):
     """
 
     def __init__(self, log: Log, seeds: Seeds, resamples: Seeds) -> None:
-        self.arms, self.keep_chances = log.arms, log.keep_chances
+        self.arms = log.arms
+        self.keep_chances = log.keep_chances
         self.is_resampled = resamples > 0
         self.picks = Dice(KeyChain(resamples, Role.NEXT_EPISODE).take())
         self.coins = Dice(KeyChain(seeds, Role.ENVIRONMENT).take())
@@ -56,20 +57,28 @@ class Replay(Kernel):
 
     def __init__(self, rule: Rule, log: Log, reader: Reader, rounds_seen: int) -> None:
         lanes = len(reader.rows)
-        self.turn, self.reader, self.rounds_seen = rule.turn, reader, rounds_seen
-        self.choose, self.learn = Call(rule.choose), Call(rule.learn)
-        self.rewards, self.contexts = log.rewards, log.contexts
-        self.n_arms, self.reads_contexts = len(log.names), rule.reads_observations
+        self.turn = rule.turn
+        self.reader = reader
+        self.rounds_seen = rounds_seen
+        self.choose = Call(rule.choose)
+        self.learn = Call(rule.learn)
+        self.rewards = log.rewards
+        self.contexts = log.contexts
+        self.n_arms = len(log.names)
+        self.reads_contexts = rule.reads_observations
         self.waits = np.zeros(lanes, bool)
-        self.arms, self.chances = np.zeros(lanes, np.int64), np.ones(lanes)
-        self.totals, self.rounds = np.zeros(lanes), np.zeros(lanes, np.int64)
+        self.arms = np.zeros(lanes, np.int64)
+        self.chances = np.ones(lanes)
+        self.totals = np.zeros(lanes)
+        self.rounds = np.zeros(lanes, np.int64)
         self.played = np.zeros(1, np.int64)
         self.turn.available[...] = True
         self.turn.rewards[:] = log.rewards[0]
 
     @compiled
     def play(self, stop: int) -> None:
-        turn, rows = self.turn, self.reader.rows
+        turn = self.turn
+        rows = self.reader.rows
         for t in range(self.rounds_seen + self.played[0], self.rounds_seen + stop):
             if self.reads_contexts:
                 self._choose_until_matched(t)
@@ -97,7 +106,8 @@ class Replay(Kernel):
 
     @compiled
     def _choose_until_matched(self, t: int) -> None:
-        turn, rows = self.turn, self.reader.rows
+        turn = self.turn
+        rows = self.reader.rows
         searching = len(rows)
         for lane in range(len(rows)):
             self.waits[lane] = False
@@ -157,7 +167,8 @@ def replay_in_python(agent: Learner, log: Log, reader: Reader) -> tuple[float, i
     advance = Call(reader.advance, 0).run
     names_observation = "observation" in inspect.signature(agent.update).parameters
     has_context = bool(log.context_names)
-    total, rounds = 0.0, 0
+    total = 0.0
+    rounds = 0
     while rounds < log.rounds:
         observation = None
         if has_context:

@@ -55,10 +55,12 @@ def layout_of(env: Any) -> Layout | None:
     base = _our_env(env)
     if base is None or not isinstance(base.problem.decisions, Experts) or not keeps_spaces(env):
         return None
-    problem, observer = base.problem, base.observer
+    problem = base.problem
+    observer = base.observer
     if base.observation_space.shape != (observer.size(problem),):  # a subclass shows its own
         return None
-    n_arms, horizon = problem.decisions.n, problem.horizon or 1
+    n_arms = problem.decisions.n
+    horizon = problem.horizon or 1
     return Layout(
         n_arms, problem.n_context, problem.masked, observer.__name__, observer.blocks, horizon
     )

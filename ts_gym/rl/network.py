@@ -53,7 +53,8 @@ class Network:
                 raise Unsuitable(
                     f"{type(model).__name__} cannot keep to the available arms: use MaskablePPO"
                 )
-            self._masks, self.has_chances = problem.mask_in_observation, True
+            self._masks = problem.mask_in_observation
+            self.has_chances = True
 
     def chances(self, batch: Any, memory: Memory, deterministic: bool) -> tuple[Floats, Memory]:
         """A (batch, arms) array, and the memory after these observations."""

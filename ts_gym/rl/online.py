@@ -58,8 +58,11 @@ class OnlineLearner:
         self._reward = (checks.number("reward", reward) - self.centre) / self.unit
 
     def _learn(self, following: Any) -> None:
-        model, (observation, action) = self.model, self.policy.latest
-        rewards, going, self._reward = np.array([self._reward]), np.zeros(1), None
+        model = self.model
+        (observation, action) = self.policy.latest
+        rewards = np.array([self._reward])
+        going = np.zeros(1)
+        self._reward = None
         model.num_timesteps += 1
         model._update_current_progress_remaining(model.num_timesteps, self.horizon)
         if self.algorithm == "dqn":
@@ -70,7 +73,8 @@ class OnlineLearner:
                 with seeded(int(self._keys.take()[0])):
                     model.train(max(1, model.gradient_steps), model.batch_size)
             return
-        buffer, blank = model.rollout_buffer, torch.zeros(1)
+        buffer = model.rollout_buffer
+        blank = torch.zeros(1)
         buffer.add(observation, action, rewards, going, blank, blank)
         if buffer.full:
             with seeded(int(self._keys.take()[0])):
@@ -81,7 +85,8 @@ class OnlineLearner:
     @torch.no_grad()
     def _appraise(self, following: Any) -> None:
         """Fill in the rollout's values and chances in one pass, as the network is unchanged."""
-        policy, buffer = self.model.policy, self.model.rollout_buffer
+        policy = self.model.policy
+        buffer = self.model.rollout_buffer
         policy.set_training_mode(False)
         actions = torch.as_tensor(buffer.actions[:, 0])
         if isinstance(self.spaces.action_space, gym.spaces.Discrete):
@@ -89,7 +94,8 @@ class OnlineLearner:
         values, chances, _ = policy.evaluate_actions(
             torch.as_tensor(buffer.observations[:, 0]), actions
         )
-        buffer.values[:], buffer.log_probs[:, 0] = values.numpy(), chances.numpy()
+        buffer.values[:] = values.numpy()
+        buffer.log_probs[:, 0] = chances.numpy()
         buffer.compute_returns_and_advantage(
             policy.predict_values(torch.as_tensor(following)), np.zeros(1)
         )

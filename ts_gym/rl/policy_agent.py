@@ -45,7 +45,8 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
             raise TypeError(f"model must be a Stable-Baselines3 model, not {model!r:.80}")
         self._network = Network(env, model)
         self._observation_space, self._action_space = single_spaces(env)
-        self.deterministic, self.horizon = bool(deterministic), Problem.horizon_of(env)
+        self.deterministic = bool(deterministic)
+        self.horizon = Problem.horizon_of(env)
         self.copies = env.num_envs if isinstance(env, gym.vector.VectorEnv) else None
         self.protocol = f"pretrained, {model.num_timesteps:,} steps"
         self._recapped = None if self.copies else recappable(env)
@@ -59,7 +60,9 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
     def reset(self, seed: Any = None) -> None:
         """Start a new episode. The policy stays as it is."""
         self._seeds = lane_seeds(seed, self.copies or 1, self._seeds)
-        self._keys, self._memory, self._acts = KeyChain(self._seeds, Role.AGENT), None, 0
+        self._keys = KeyChain(self._seeds, Role.AGENT)
+        self._memory = None
+        self._acts = 0
         self._recap = None if self._recapped is None else Recap(self._recapped)
 
     def act(self, observation: Any = None) -> Any:
@@ -110,7 +113,8 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         return chances if self.copies else chances[0]
 
     def law_on_totals(self) -> Law | None:
-        env, network = self._recapped, self._network
+        env = self._recapped
+        network = self._network
         if env is None or env.observer is not Totals or network.is_recurrent:
             return None
         plays_the_network = network.has_chances and is_ours(type(self))
@@ -122,7 +126,8 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
 
     def _choose(self, batch: Any) -> Any:
         """Unclipped actions. Each copy samples from its own stream, whatever the batch."""
-        model, keys = self.model, self._keys.take()
+        model = self.model
+        keys = self._keys.take()
         if self._network.has_chances:
             chances, self._memory = self._network.chances(batch, self._memory, self.deterministic)
             running = chances.cumsum(1)
@@ -145,7 +150,8 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
     def make_player(cls, env: gym.Env[Any, Any], *, seed: int, **parameters: Any) -> Player:
         """How `compare` runs it: in batches, where the environment has a native vector form."""
         factory: Any = partial(cls, **parameters)
-        example, plain = factory(env, seed=seed), plain_env(env)
+        example = factory(env, seed=seed)
+        plain = plain_env(env)
         if plain is None or cls is not PolicyAgent:
             return LoopPlayer(env, factory, example, False)
         return BatchedPlayer(plain, factory, repr(example), example.protocol)

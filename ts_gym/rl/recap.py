@@ -31,7 +31,8 @@ class Recap:
         self._turn = Turn(env.problem, 1)
         self._actions = Actions(env.problem, self._turn, None)
         self._observer = env.observer(env.problem, self._turn, np.float32)
-        self._see, self._show = Call(self._observer.see), Call(self._observer.show)
+        self._see = Call(self._observer.see)
+        self._show = Call(self._observer.show)
         self._rounds = 0
 
     def update(self, action: Any, reward: Any, feedback: Any) -> None:

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ts_gym.rl.layout import Layout
 
-WIDTH, WIDE = 16, 64
+WIDTH = 16
+WIDE = 64
 GAIN = 4.0  # so that small weights can be decisive
 UNAVAILABLE = -1e8  # a score, finite so that the entropy is
 
@@ -73,7 +74,8 @@ class Worth(nn.Module):
 
     def __init__(self, layout: Layout, lookahead: float) -> None:
         super().__init__()
-        self.layout, self.lookahead = layout, lookahead
+        self.layout = layout
+        self.lookahead = lookahead
         self.of_arm = nn.Sequential(nn.Linear(layout.blocks + 2, WIDTH), nn.ReLU())
         self.of_all = nn.Sequential(
             nn.Linear(2 * WIDTH, WIDE), nn.ReLU(), nn.Linear(WIDE, WIDE), nn.ReLU()
@@ -98,7 +100,8 @@ class _ActorAndCritic(nn.Module):
     def __init__(self, layout: Layout, lookahead: float) -> None:
         super().__init__()
         self.latent_dim_pi, self.latent_dim_vf = layout.n_arms, WIDE
-        self.forward_actor, self.forward_critic = Scores(layout), Worth(layout, lookahead)
+        self.forward_actor = Scores(layout)
+        self.forward_critic = Worth(layout, lookahead)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(observations), self.forward_critic(observations)
@@ -113,7 +116,8 @@ class SharedPolicy(ActorCriticPolicy):
     """
 
     def __init__(self, *arguments: Any, layout: Any, lookahead: float, **options: Any) -> None:
-        self.layout, self.lookahead = Layout(*layout), lookahead
+        self.layout = Layout(*layout)
+        self.lookahead = lookahead
         super().__init__(*arguments, **{**options, "ortho_init": False})
 
     @property
@@ -150,7 +154,8 @@ class SharedQPolicy(DQNPolicy):
     """The same for DQN."""
 
     def __init__(self, *arguments: Any, layout: Any, lookahead: float, **options: Any) -> None:
-        self.layout, self.lookahead = Layout(*layout), lookahead
+        self.layout = Layout(*layout)
+        self.lookahead = lookahead
         super().__init__(*arguments, **options)
 
     @property

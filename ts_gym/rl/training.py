@@ -48,7 +48,8 @@ def train(
     check_request(algorithm, env, steps, seed, hyperparameters)
     task = task_of(algorithm, env, hyperparameters)
     steps = int(steps or settings.steps(algorithm, task))
-    copies, plain = settings.copies(algorithm, task, steps, hyperparameters), plain_env(env)
+    copies = settings.copies(algorithm, task, steps, hyperparameters)
+    plain = plain_env(env)
     if plain is not None:
         episodes: VecEnv = VecEnvAdapter(OnlineVectorEnv(plain, copies), infos=False)
     else:
@@ -76,7 +77,8 @@ def check_request(
     cls = settings.class_of(checks.one_of("algorithm", algorithm, settings.ALGORITHMS))
     if algorithm == "dqn" and not isinstance(env.action_space, gym.spaces.Discrete):
         raise ValueError("dqn needs a finite list of decisions. Agents that fit: ppo, a2c")
-    problem, task = declared_problem(env), task_of(algorithm, env, given)
+    problem = declared_problem(env)
+    task = task_of(algorithm, env, given)
     if problem and problem.masked and (task.layout is None or algorithm == "dqn"):
         raise Unsuitable(
             f"{algorithm} cannot keep to the available arms here: ppo and a2c can, on their "
@@ -102,7 +104,8 @@ class Spaces(gym.Env[Any, Any]):
     """Shows SB3 an environment's spaces. It is never stepped, so no round goes uncounted."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.observation_space = env.observation_space
+        self.action_space = env.action_space
 
 
 def build(algorithm: str, env: Any, hyperparameters: dict[str, Any]) -> Any:

@@ -53,7 +53,9 @@ def plan(study: Study) -> list[Cell]:
 
 
 def _cell(study: Study, problem: "_Problem", agent: "_Agent", seeds: Ints) -> Cell:
-    player, outcome, trouble = None, Outcome(""), {}
+    player = None
+    outcome = Outcome("")
+    trouble = {}
     with blaming(f"{agent.key} ({agent.label}) on {problem.key} ({problem.label})"):
         try:
             with exit_as_error():
@@ -106,7 +108,9 @@ def _with_files_read(options: dict[str, Any], folder: Path) -> dict[str, Any]:
 
 class _Problem:
     def __init__(self, variant: Variant, study: Study) -> None:
-        self.key, options, entry = variant.key, variant.options, variant.entry
+        self.key = variant.key
+        options = variant.options
+        entry = variant.entry
         data = dict(entry.get("data", {}))
         with blaming(self.key):
             if data and ("path" not in data or "rewards" in options):
@@ -141,7 +145,8 @@ class _Problem:
 
 class _Agent:
     def __init__(self, variant: Variant) -> None:
-        self.key, agent = variant.key, variant.entry["agent"]
+        self.key = variant.key
+        agent = variant.entry["agent"]
         with blaming(self.key):
             factory, written = registry.resolve(agent)
             if twice := set(written) & set(variant.options):

@@ -76,7 +76,8 @@ def _without_controls(value: Any) -> Any:
 
 
 def _picture(draw: Callable[[Axes], Any], height: float = 4.0, width: float = 9.0) -> str:
-    figure, data = Figure(figsize=(width, height), layout="constrained"), io.BytesIO()
+    figure = Figure(figsize=(width, height), layout="constrained")
+    data = io.BytesIO()
     draw(plotting.axes(figure.subplots()))
     with plotting.quietly():
         figure.savefig(data, format="svg", metadata={"Date": None})

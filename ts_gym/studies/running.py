@@ -47,7 +47,8 @@ def run_study(
         report: Also write report.html and the table as CSV, Markdown and LaTeX.
         workers, executor, progress: As for `compare`.
     """
-    spec, folder = read_study(study), Folder(out)
+    spec = read_study(study)
+    folder = Folder(out)
     if executor is not None and scheduler is not None:
         raise ValueError("give executor or scheduler, not both")
     cores = scheduling.count_workers(workers)

@@ -60,12 +60,15 @@ def blaming(key: str) -> Iterator[None]:
 def read_study(source: str | PathLike[str] | Mapping[str, Any]) -> Study:
     """From a TOML file, or the dictionary that one would give."""
     if isinstance(source, Mapping):
-        contents, folder, title = source, Path(), "Study"
+        contents = source
+        folder = Path()
+        title = "Study"
     else:
         path = Path(source)
         with blaming(str(path)):
             contents = tomllib.loads(path.read_text("utf-8-sig"))
-        folder, title = path.parent, path.stem
+        folder = path.parent
+        title = path.stem
     _check_table(
         "the study",
         contents,

@@ -51,7 +51,8 @@ def tsg_bound(*, epsilon: float, horizon: ArrayLike, n: int, D: float, R: float,
     199.78
     """
     _sizes(D=D, R=R, A2=A2)
-    root, n = math.sqrt(checks.positive("epsilon", epsilon)), _count(n)
+    root = math.sqrt(checks.positive("epsilon", epsilon))
+    n = _count(n)
     per_round = root * R * A2 * expected_length(n) + epsilon * R * A2**2 / 2
     return _plain(per_round * _rounds(horizon) + 2 * D * expected_peak(n) / root)
 
@@ -61,7 +62,8 @@ def tsg_best_epsilon(*, horizon: float, n: int, D: float, R: float, A2: float) -
     for name, size in (("horizon", horizon), ("D", D), ("R", R), ("A2", A2)):
         checks.positive(name, size)
     # x = A2 sqrt(epsilon) solves x^3 + K2 x^2 = c. Newton's method falls to it from above.
-    K2, c = expected_length(_count(n)), 2 * D * expected_peak(n) * A2 / (R * horizon)
+    K2 = expected_length(_count(n))
+    c = 2 * D * expected_peak(n) * A2 / (R * horizon)
     x = min(math.sqrt(c / K2), c ** (1 / 3))
     for _ in range(20):
         x -= (x**3 + K2 * x**2 - c) / (3 * x**2 + 2 * K2 * x)
@@ -140,7 +142,8 @@ def minimax_regret(horizon: float) -> float:
 
 def _over_arms(term: Callable[[Floats], Floats], gaps: ArrayLike, horizon: ArrayLike) -> Any:
     """The sum over positive gaps g of term(T g^2) / g + g."""
-    values, rounds = np.ravel(_values("gaps", gaps, 0, 1)), _rounds(horizon)
+    values = np.ravel(_values("gaps", gaps, 0, 1))
+    rounds = _rounds(horizon)
     g = values[values > 0]
     if g.size * rounds.size > 10**6 and rounds.size > 1:
         return np.vectorize(lambda T: _over_arms(term, g, T))(rounds)
@@ -205,7 +208,8 @@ def lai_robbins_rate(means: ArrayLike, noise: ArrayLike | None = None) -> float:
     if noise is not None:
         return _gaussian_rate(checks.array("means", means, 1), _values("noise", noise))
     values = checks.array("means", means, 1, 0, 1)
-    best, worse = values.max(), values[values < values.max()]
+    best = values.max()
+    worse = values[values < values.max()]
     if best == 1 or not worse.size:
         return 0.0
 
@@ -237,7 +241,8 @@ def expected_wait(best_mean: float, gap: float, pulls: int) -> float:
     from scipy.special import log_ndtr
     from scipy.stats import binom
 
-    mean, gap = checks.number("best_mean", best_mean, 0, 1), checks.number("gap", gap, 0, 1)
+    mean = checks.number("best_mean", best_mean, 0, 1)
+    gap = checks.number("gap", gap, 0, 1)
     s = checks.whole("pulls", pulls, 1, 10**10)
     # A term is at most about exp(-1.5 (k - s mean)^2 / s), so those beyond are below any float.
     reach = 25 * math.sqrt(s)

@@ -107,13 +107,15 @@ def _by_playing(
     if not is_ours(type(learner)):  # it may read observations, so it gets real ones
         viewer = LinearExpertsEnv(rewards=table, reward_range=env.problem.reward_range)
     observation = viewer.reset(seed=0)[0] if viewer else None
-    chances, t = np.empty((len(rounds), table.shape[1])), 0
+    chances = np.empty((len(rounds), table.shape[1]))
+    t = 0
     for place, stop in enumerate(rounds.tolist()):
         for row in table[t:stop]:
             action = learner.act(observation) if viewer else 0
             observation = viewer.step(action)[0] if viewer else None
             learner.update(action, float(row[action]), row.copy())
-        t, chances[place] = stop, learner.probabilities()
+        t = stop
+        chances[place] = learner.probabilities()
         if tick:
             tick(1)
     if not (np.all(chances >= 0) and np.allclose(chances.sum(1), 1)):

@@ -22,13 +22,16 @@ def on_the_gap(law: Law, horizon: int, steps: int) -> Floats:
         choice = np.zeros(len(gaps), np.min_scalar_type(-steps - 1))
         for move in moves:
             option = value[steps + move :][: len(gaps)] - chance * move / steps
-            choice[option > best], best = move, np.maximum(best, option)
+            choice[option > best] = move
+            best = np.maximum(best, option)
         value = best
         plan.append(choice)
-    table, gap = np.zeros((horizon, 2)), 0
+    table = np.zeros((horizon, 2))
+    gap = 0
     for t, choice in enumerate(reversed(plan)):
         move = int(choice[gap + t * steps])
-        table[t, int(move < 0)], gap = abs(move) / steps, gap + move
+        table[t, int(move < 0)] = abs(move) / steps
+        gap = gap + move
     return table
 
 
@@ -47,11 +50,14 @@ def on_totals(law: Law, horizon: int, steps: int) -> Floats:
         for number, (first, second) in enumerate(moves):
             earned = (first * chances[0] + second * chances[1]) / steps
             option = value[first : first + side, second : second + side] - earned
-            choice[option > best], best = number, np.maximum(best, option)
+            choice[option > best] = number
+            best = np.maximum(best, option)
         value = best
         plan.append(choice)
-    table, reached = np.zeros((horizon, 2)), np.zeros(2, np.int64)
+    table = np.zeros((horizon, 2))
+    reached = np.zeros(2, np.int64)
     for t, choice in enumerate(reversed(plan)):
         move = moves[choice[tuple(reached)]]
-        table[t], reached = move / steps, reached + move
+        table[t] = move / steps
+        reached = reached + move
     return table

@@ -49,10 +49,13 @@ def worst_case(
     (25.0, 49.75)
     """
     env = LinearExpertsEnv(n_experts, horizon=horizon)
-    n, horizon, steps = int(n_experts), int(horizon), checks.whole("steps", steps, 1, 1000)
+    n = int(n_experts)
+    horizon = int(horizon)
+    steps = checks.whole("steps", steps, 1, 1000)
     checks.within_limit("n_experts x horizon", n * horizon, 10**6)
     learner = registry.make_agent(agent, env, seed=0)
-    law, rounds = exact_law(learner), np.arange(horizon)
+    law = exact_law(learner)
+    rounds = np.arange(horizon)
 
     def regret(table: Floats) -> float:
         if law:  # and so a network is trained only once
@@ -102,7 +105,8 @@ def _starts(n: int, horizon: int, steps: int, rng: np.random.Generator) -> Itera
 def _mutated(table: Floats, steps: int, rng: np.random.Generator) -> Floats:
     """A stretch of rounds in which one expert is constant, or the experts change places."""
     horizon, n = table.shape
-    changed, start = table.copy(), rng.integers(horizon)
+    changed = table.copy()
+    start = rng.integers(horizon)
     stretch = changed[start : start + int(horizon ** rng.random())]
     if rng.random() < 0.7:
         stretch[:, rng.integers(n)] = rng.integers(steps + 1) / steps

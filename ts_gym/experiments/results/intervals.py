@@ -23,7 +23,8 @@ def estimate(samples: Floats) -> Estimate:
     """
     from scipy.special import stdtrit
 
-    n, mean = len(samples), samples.mean(0)
+    n = len(samples)
+    mean = samples.mean(0)
     if n == 1:
         return Estimate(mean, mean * np.nan, mean * np.nan)
     size = np.maximum(samples.max(0) - mean, mean - samples.min(0))
@@ -31,7 +32,8 @@ def estimate(samples: Floats) -> Estimate:
     squares = scaled * scaled
     spread = np.sqrt(squares.sum(0) / (n - 1))
     skew = (squares * scaled).mean(0) / np.where(spread > 0, spread, 1) ** 3
-    t, a = stdtrit(n - 1, 0.975), abs(skew) / (6 * np.sqrt(n))
+    t = stdtrit(n - 1, 0.975)
+    a = abs(skew) / (6 * np.sqrt(n))
     root = np.cbrt(1 - 6 * a * (t + a))
     far = 3 * (t + a) / (1 + root + root**2)  # (1 - root) / (2 a), without dividing by 0
     error = size * spread / np.sqrt(n)

@@ -139,7 +139,8 @@ def outcome_of(cell: dict[str, Any], measures: Measures, places: Any = slice(Non
     bound = None if cell["bound"] is None else np.array(cell["bound"], float)[places]
     facts = {key: cell[key] for key in _FACTS}
     outcome = Outcome(**facts, bound=bound, measures=measures, n_arms=cell.get("n_arms"))
-    outcome.arm_labels, outcome.fixed_means = cell.get("arm_labels"), cell.get("fixed_means")
+    outcome.arm_labels = cell.get("arm_labels")
+    outcome.fixed_means = cell.get("fixed_means")
     if cell.get("arm_counts") is not None:
         outcome.arm_counts = np.array(cell["arm_counts"], np.int32)[places]
     if "length" not in measures:  # uneven runs wait until their curves are cut

@@ -26,7 +26,8 @@ OTHER_ARMS = "#d9d9d9"
 def plot_curves(record: Record, ax: "Axes | None", log: Log, bounds: bool) -> "Axes":
     _check_log(log)
     ax = plotting.axes(ax)
-    outcomes, rounds = record.outcomes, record.rounds
+    outcomes = record.outcomes
+    rounds = record.rounds
     styles = agent_styles(outcomes)
     handles, labels = [], []
     for label, outcome in outcomes.items():
