@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 DASHES = ("-", (0, (4, 2)), (0, (7, 1.5, 1.5, 1.5)), (0, (10, 2)))  # so that overlaps show
 MOST_TITLE_LINES = 3
+MOST_DENSITIES = 14
 
 
 def line_style(number: int) -> dict[str, Any]:
@@ -105,7 +106,7 @@ def legend(
 
 
 def plot_densities(
-    posterior: Any, kind: str, labels: list[str] | None, ax: "Axes | None", most: int = 14
+    posterior: Any, kind: str, labels: list[str] | None, ax: "Axes | None"
 ) -> "Axes":
     """Plot a frozen SciPy distribution with one component for each arm: the best, if many."""
     ax = axes(ax)
@@ -113,7 +114,7 @@ def plot_densities(
     if means.ndim > 1:
         raise ValueError("plot the posterior of a single agent, not of a batched one")
     proper = np.flatnonzero(np.isfinite(posterior.ppf(0.75) + means))
-    shown = sorted(proper[np.argsort(-means[proper], kind="stable")[:most]])
+    shown = sorted(proper[np.argsort(-means[proper], kind="stable")[:MOST_DENSITIES]])
     lines = []
     for number, arm in enumerate(shown):
         single = posterior.dist(*(np.broadcast_to(a, means.shape)[arm] for a in posterior.args))
@@ -122,7 +123,7 @@ def plot_densities(
         ax.fill_between(x, single.pdf(x), color=lines[-1].get_color(), alpha=0.12, linewidth=0)
     ax.set(xlabel="value", ylabel="posterior density", ylim=(0, None))
     if len(shown) < len(proper):
-        ax.set_title(f"the {most} highest of {len(means)}", loc="left")
+        ax.set_title(f"the {MOST_DENSITIES} highest of {len(means)}", loc="left")
     if labels is None or len(labels) != len(means):
         labels = [f"{kind} {arm}" for arm in range(len(means))]
     legend(ax, lines, [labels[arm] for arm in shown])

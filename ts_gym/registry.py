@@ -74,12 +74,12 @@ def agent_names() -> list[str]:
 def name_of(factory: Any) -> str | None:
     """The short name of exactly this class or factory."""
     module = getattr(factory, "__module__", "")
-    name = getattr(factory, "__qualname__", "")
-    paths = {f"{module}:{name}", f"{module.rpartition('.')[0]}:{name}"}
-    entries = {**_AGENTS, **TRAINED}.items()
-    return next(
-        (n for n, e in entries if e is factory or (isinstance(e, str) and e in paths)), None
-    )
+    package = module.rpartition(".")[0]
+    paths = {f"{home}:{getattr(factory, '__qualname__', '')}" for home in (module, package)}
+    for name, entry in (_AGENTS | TRAINED).items():
+        if entry is factory or (isinstance(entry, str) and entry in paths):
+            return name
+    return None
 
 
 def resolve(agent: str | Factory) -> tuple[Factory, dict[str, Any]]:

@@ -127,5 +127,17 @@ def one_of(kind: str, name: Any, known: Iterable[str]) -> str:
     folded = {known_name.lower(): known_name for known_name in names}
     nearest = get_close_matches(str(name).lower(), folded, n=1)
     advice = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(names[:40]) + ", ..." * (len(names) > 40)
-    raise ValueError(f"unknown {kind} {name!r:.80}.{advice} Choose from: {listed or 'none'}")
+    choices = first_few(names, 40) or "none"
+    raise ValueError(f"unknown {kind} {name!r:.80}.{advice} Choose from: {choices}")
+
+
+def first_few(texts: list[str], most: int) -> str:
+    """For a message: joined by commas, with dots in place of any beyond `most`."""
+    return ", ".join(texts if len(texts) <= most else [*texts[:most], "..."])
+
+
+def one_or_many(value: Any) -> list[Any]:
+    """As a list, where one item may be given alone and None gives none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

@@ -92,8 +92,8 @@ def match(
     Labels 0, 1, ... in any order are positions. Where none are known, the first to arrive count.
     """
     numbers = [str(i) for i in range(len(given))]
-    if set(given) == set(numbers) and set(known or ()) != set(numbers):
+    are_positions = set(given) == set(numbers)
+    if are_positions and set(known or ()) != set(numbers):
         return places_of(numbers, given, what), known
-    if not are_names(known):
-        return places_of(known, given, what), known if set(given) == set(numbers) else given
-    return places_of(known, given, what), known
+    remembered = known if are_positions or are_names(known) else given
+    return places_of(known, given, what), remembered

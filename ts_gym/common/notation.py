@@ -48,9 +48,8 @@ def keywords(function: Callable[..., Any]) -> list[str]:
 
 @cache
 def _keywords(function: Callable[..., Any]) -> list[str]:
-    return [
-        n for n, p in inspect.signature(function).parameters.items() if p.default is not p.empty
-    ]
+    parameters = inspect.signature(function).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.default is not parameter.empty]
 
 
 def check_keywords(kind: str, given: Iterable[str], known: list[str]) -> None:
