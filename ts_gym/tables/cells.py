@@ -148,7 +148,8 @@ def decimal_mark(columns: Sequence[Any], separator: str) -> str:
         return "."
     example = unclear[0].as_py()
     marks = [m for m in ".," if pc.any(pc.match_substring(unclear, m)).as_py()]
-    if marks == [usual := "," if separator == ";" else "."]:
+    usual = "," if separator == ";" else "."
+    if marks == [usual]:
         return usual
     raise ValueError(
         f"{example!r} could have a decimal mark or a thousands separator: "

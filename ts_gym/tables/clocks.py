@@ -55,6 +55,10 @@ def readings(column: Any) -> list[pd.Index]:
     return [pd.Index(numbers.astype(int) if is_whole else numbers)]
 
 
+def unclear_order(name: str) -> ValueError:
+    return ValueError(f"column {name!r} could have days or months first: use 2024-12-31")
+
+
 def _as_dates(texts: pd.Index) -> list[pd.Index]:
     first = str(texts[0])
     forms = next((forms for shape, forms in _FORMATS.items() if re.fullmatch(shape, first)), [])
@@ -68,7 +72,9 @@ def _as_dates(texts: pd.Index) -> list[pd.Index]:
         if not forms and all(dates.hasnans for dates in found):
             found += [_parse(texts, "mixed", day) for day in day_orders]
     most = max(dates.notna().sum() for dates in found)
-    return [dates for dates in found if dates.notna().sum() == most > len(texts) / 2]
+    if most <= len(texts) / 2:
+        return []
+    return [dates for dates in found if dates.notna().sum() == most]
 
 
 def _parse(texts: pd.Index, form: str, day_first: bool = False) -> pd.Index:

@@ -24,29 +24,24 @@ class Columns:
         self.target = self._find_target(options.target)
         self.kept, wanted = self._split_choice(options.columns)
         chosen = [roles.find(grid, "column", name) for name in wanted or ()]
-        index = options.index
-        named = []
-        if index is not None and index is not False:
-            named = [0 if index is True else roles.find(grid, "index", index)]
-        claimed = [self.target, *chosen, *named, *self.keys]
-        for j in self.keys:
-            if claimed.count(j) > 1:
-                raise ValueError(f"column {grid.name(j)!r} is named twice, but can play one part")
-        present = [j for j in range(len(grid.names)) if not roles.is_padding(grid, j)]
-        present = [j for j in present if j not in self.keys]
-        free = sorted(set(present) - set(claimed))
+        named = self._find_index(options.index)
+        present = [
+            j
+            for j in range(len(grid.names))
+            if j not in self.keys and not roles.is_padding(grid, j)
+        ]
+        free = self._unclaimed(present, [self.target, *chosen, *named, *self.keys])
+
         run = self._longest_run()
         self.labelling = list(named)
-        if index is not False and len(present) > 1:
+        if options.index is not False and len(present) > 1:
             self.labelling += roles.find_labels(run, free, present)
         self.wordy: list[int] = []
         if wanted is None:
-            free = [j for j in free if j not in self.labelling and j >= grid.indexed]
-            is_ignored = _holds_no_numbers if self.pivot else cells.holds_only_words
-            self.wordy = [j for j in free if is_ignored(grid.columns[j])]
-            chosen = [j for j in free if j not in self.wordy]
+            chosen, self.wordy = self._numbers_and_words(free)
             if not self.pivot:
                 roles.refuse_long_table(run, self.labelling + self.wordy, len(chosen))
+
         self.experts = [j for j in chosen if j != self.target]
         if not self.experts:
             raise ValueError("it has no column of numbers besides its labels and target")
@@ -79,6 +74,25 @@ class Columns:
             if self.pivot:  # it may be one of that column's values
                 return None
             raise
+
+    def _find_index(self, index: Any) -> list[int]:
+        if index is None or index is False:
+            return []
+        return [0 if index is True else roles.find(self.grid, "index", index)]
+
+    def _unclaimed(self, present: list[int], claimed: list[int | None]) -> list[int]:
+        for j in self.keys:
+            if claimed.count(j) > 1:
+                name = self.grid.name(j)
+                raise ValueError(f"column {name!r} is named twice, but can play one part")
+        return sorted(set(present) - set(claimed))
+
+    def _numbers_and_words(self, free: list[int]) -> tuple[list[int], list[int]]:
+        """The free columns that are no labels: those to play, and those to ignore."""
+        free = [j for j in free if j not in self.labelling and j >= self.grid.indexed]
+        is_ignored = _holds_no_numbers if self.pivot else cells.holds_only_words
+        wordy = [j for j in free if is_ignored(self.grid.columns[j])]
+        return [j for j in free if j not in wordy], wordy
 
     def _longest_run(self) -> Grid:
         """The rows of one series and expert: only there does a counter look like one."""

@@ -38,9 +38,10 @@ def read_samples(source: Source) -> dict[str, Floats]:
         times = [j for j in range(len(grid.names)) if roles.tells_time(grid, j)]
         for j in times:
             _refuse_footer(grid, j)
-        frame = _as_frame(grid, [j for j in _data_columns(grid) if j not in times])
-        long = [j for j in _data_columns(grid) if roles.identifies_rows(grid, j) and grid.names[j]]
-        if odd := [*map(grid.name, long), *frame.select_dtypes(exclude="number")]:
+        columns = _data_columns(grid)
+        frame = _as_frame(grid, [j for j in columns if j not in times])
+        ids = [j for j in columns if roles.identifies_rows(grid, j) and grid.names[j]]
+        if odd := [*map(grid.name, ids), *frame.select_dtypes(exclude="number")]:
             raise ValueError(
                 f"column {odd[0]!r} is not one arm's rewards: laws= needs a column for each arm"
             )
@@ -56,13 +57,16 @@ def _refuse_footer(grid: Grid, j: int) -> None:
 
 
 @contextmanager
-def blaming(source: Source) -> Iterator[None]:
+def blaming(source: Source, takes_options: bool = False) -> Iterator[None]:
+    """Put the source in front of any error. Only some callers take the options that one names."""
     try:
         yield
     except (ValueError, EOFError, pa.ArrowException) as error:
         where = "the DataFrame" if isinstance(source, pd.DataFrame) else source
-        hint = " in pandas.read_csv, and pass the DataFrame" * ("say which" in str(error))
-        raise ValueError(f"{where}: {error}{hint}") from None
+        message = f"{where}: {error}"
+        if "say which" in str(error) and not takes_options:
+            message += " in pandas.read_csv, and pass the DataFrame"
+        raise ValueError(message) from None
 
 
 def _data_columns(grid: Grid) -> list[int]:
@@ -70,8 +74,7 @@ def _data_columns(grid: Grid) -> list[int]:
 
 
 def _as_frame(grid: Grid, kept: list[int]) -> pd.DataFrame:
-    if grid.ragged:
-        raise ValueError(f"ragged row: {grid.ragged[0]}")
+    grid.refuse_ragged()
     if not kept or not len(grid.columns[0]):
         raise ValueError("it has no data")
     roles.refuse_duplicates(grid, kept)
@@ -114,17 +117,16 @@ def _dates(grid: Grid, j: int) -> Any:
     if not readings or not isinstance(readings[0], pd.DatetimeIndex):
         return None
     if not all(readings[0].equals(other) for other in readings):
-        raise ValueError(f"column {grid.name(j)!r} could have days or months first: use 2024-12-31")
+        raise clocks.unclear_order(grid.name(j))
     return pd.to_datetime(readings[0], utc=True)
 
 
 def find_column(frame: pd.DataFrame, option: str, name: Any) -> Any:
     """A column by its name, in any letter case, or else by its position."""
     names = [cells.tidy_name(str(column)) for column in frame.columns]
-    place = names.index(str(name)) if str(name) in names else None
-    return frame.columns[
-        roles.find(Grid(names, []), f"{option} column", name) if place is None else place
-    ]
+    if str(name) in names:
+        return frame.columns[names.index(str(name))]
+    return frame.columns[roles.find(Grid(names, []), f"{option} column", name)]
 
 
 def refuse_gaps(name: str, frame: pd.DataFrame) -> None:

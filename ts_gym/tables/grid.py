@@ -25,10 +25,16 @@ class Grid:
         return str(self.columns[column][int(row)]).strip()
 
     def where(self, row: int, column: int | None = None) -> str:
-        line = "" if self.lines is None else f" (line {self.lines[row]})"
-        return f"row {row + 1}{line}" + (
-            "" if column is None else f", column {self.name(column)!r}"
-        )
+        place = f"row {row + 1}"
+        if self.lines is not None:
+            place += f" (line {self.lines[row]})"
+        if column is not None:
+            place += f", column {self.name(column)!r}"
+        return place
+
+    def refuse_ragged(self, advice: str = "") -> None:
+        if self.ragged:
+            raise ValueError(f"ragged row: {self.ragged[0]}{advice}")
 
 
 def check_size(rows: int, columns: int) -> None:

@@ -36,14 +36,19 @@ def find_separator(lines: list[str]) -> str:
     filled = [line.strip() for line in lines if line.strip()]
     if filled and not re.search("[,\t;]", filled[0]) and all(map(is_number, filled[1:])):
         return ";" if "," in "".join(filled) else ","  # one name, so one column
-    counts = {s: sum(any(map(is_number, r[1:6])) for _, r in records(lines, s)) for s in SEPARATORS}
-    most = max(counts.values())
-    found = {s: sum(s in line for line in filled) for s in SEPARATORS if s != " "}
-    if max(found.values()) > max(2 * most, len(filled) / 2):  # a table of text
-        return next(s for s in found if 4 * found[s] >= 3 * max(found.values()))
-    if sum("," not in line and is_number(line) for line in filled) >= most:
+    numeric = {mark: _rows_with_numbers(lines, mark) for mark in SEPARATORS}
+    most_numeric = max(numeric.values())
+    marked = {mark: sum(mark in line for line in filled) for mark in SEPARATORS if mark != " "}
+    most_marked = max(marked.values())
+    if most_marked > max(2 * most_numeric, len(filled) / 2):  # a table of text
+        return next(mark for mark in marked if 4 * marked[mark] >= 3 * most_marked)
+    if sum("," not in line and is_number(line) for line in filled) >= most_numeric:
         return ","
-    return next(separator for separator in SEPARATORS if 2 * counts[separator] >= most)
+    return next(mark for mark in SEPARATORS if 2 * numeric[mark] >= most_numeric)
+
+
+def _rows_with_numbers(lines: list[str], separator: str) -> int:
+    return sum(any(map(is_number, row[1:6])) for _, row in records(lines, separator))
 
 
 def find_names(rows: dict[int, Row], header: bool | None) -> tuple[Row, int]:
@@ -88,9 +93,8 @@ def _top_line(rows: dict[int, Row], body: dict[int, Row]) -> int:
     for n, row in rows.items():
         words = sum(is_word(row[j]) for j in valued if j < len(row))
         reach = max((j + 1 for j, cell in enumerate(row) if cell), default=0)
-        is_title = reach < valued[-1] or (
-            reach == 1 < len(counts) and not _are_labels(body.values())
-        )
+        stands_alone = reach == 1 and len(counts) > 1
+        is_title = reach < valued[-1] or (stands_alone and not _are_labels(body.values()))
         is_comment = any(row) and row[0].startswith("#") and n + 1 not in body
         if n < first and words and not is_title and not is_comment:
             ranks[n] = (words, reach)
@@ -107,11 +111,11 @@ def _holds_names(row: Row, below: list[Row], line: int) -> bool:
         return True
     codes = [int(cell) for cell in numbers if cell.isdecimal()]
     are_codes = len(set(codes)) == len(numbers) > 1
-    counts = are_codes and set(np.diff(codes)) == {1} and (codes[0] == 0 or codes[0] in YEARS)
+    count_up = are_codes and set(np.diff(codes)) == {1} and (codes[0] == 0 or codes[0] in YEARS)
     above_fractions = any(_FRACTION.fullmatch(cell) for other in below for cell in other)
-    if counts and (above_fractions or (has_corner and codes[0] in YEARS)):
+    if count_up and (above_fractions or (has_corner and codes[0] in YEARS)):
         return True
-    if has_corner or words or (are_codes and above_fractions) or (counts and len(codes) > 2):
+    if has_corner or words or (are_codes and above_fractions) or (count_up and len(codes) > 2):
         raise ValueError(
             f"line {line} ({', '.join(row):.40}) could be names or numbers: "
             "say which with header=True or header=False"

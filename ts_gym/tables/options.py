@@ -33,8 +33,9 @@ class Options:
         has_forecasts = checks.one_of("values", self.values, VALUES) == "forecasts"
         self.as_panel &= has_forecasts
         self.loss = loss_named(self.loss).name
-        self.series = [] if self.series is None else _as_list(self.series)
-        self.columns = None if self.columns is None else _as_list(self.columns)
+        self.series = checks.one_or_many(self.series)
+        if self.columns is not None:
+            self.columns = checks.one_or_many(self.columns)
         if self.order is not None:
             checks.one_of("order", self.order, ("sorted", "file"))
         if self.decimal is not None:
@@ -51,7 +52,3 @@ class Options:
             raise ValueError(
                 "a table of rewards is one series: series= is for analyse and read_sheet"
             )
-
-
-def _as_list(names: Any) -> list[Any]:
-    return [names] if isinstance(names, str | int) else list(names)

@@ -20,7 +20,9 @@ class Timeline:
     """
 
     def __init__(self, grid: Grid, columns: list[int], rows: Any, groups: Ints) -> None:
-        self.where = lambda k: grid.where(rows[k], columns[0])
+        self.grid = grid
+        self.columns = columns
+        self.rows = rows
         self.groups = groups
         self.grouped = groups.argsort(kind="stable")
         self.texts = pd.Index(grid.columns[columns[0]].take(rows).to_pandas())
@@ -30,31 +32,43 @@ class Timeline:
         self.calendar: list[Ints] = []  # the parts that tell the time, unlike "store 2"
         self.is_strict = False  # hours start again, and text need not be about time at all
         self.is_dated = False  # whether equal labels mean the same round
-        has_day = False
+        self._has_day = False
         for j in sorted(columns, key=lambda j: roles.unit(grid, j)):
-            column = grid.columns[j].take(rows)
-            found = clocks.readings(column)
-            steady = [times for times in found if self._is_steady(times)]
-            found = steady or found
-            if j == columns[0] and found and all(map(found[0].equals, found)):
-                self.labels = self.texts if found[0].hasnans else found[0]
-            is_dated = _is_calendar(found, column, bool(steady))
-            if roles.identifies_rows(grid, j) and not is_dated:
-                continue  # sorting or joining leaves such numbers in any order
-            if is_dated or (found and roles.COUNTER.fullmatch(grid.names[j])):
-                self.is_strict = True
-            is_dated |= bool(found and roles.CALENDAR.fullmatch(grid.names[j]))
-            found = found or [clocks.numbers_within(pd.Index(column.to_pandas()))]
-            if 2 * found[0].notna().sum() > len(rows):
-                self.parts.append([_ranks(times) for times in found])
-                self.is_dated |= is_dated or self.is_strict
-                # Beside a date, a step or period may count how far ahead a forecast looks.
-                counts_on = has_day and not is_dated and roles.COUNTER.fullmatch(grid.names[j])
-                has_day |= found[0].dtype.kind == "M"
-                if is_dated or (roles.tells_time(grid, j) and not counts_on):
-                    self.calendar.append(self.parts[-1][0])
-                is_merged = cells.blanks(column) & (len(columns) > 1)
-                self.misfits |= found[0].isna() & ~is_merged & (j == columns[0])
+            self._read_column(j)
+
+    def _read_column(self, j: int) -> None:
+        name = self.grid.names[j]
+        column = self.grid.columns[j].take(self.rows)
+        is_main = j == self.columns[0]
+        found = clocks.readings(column)
+        steady = [times for times in found if self._is_steady(times)]
+        found = steady or found
+        if is_main and found and all(map(found[0].equals, found)) and not found[0].hasnans:
+            self.labels = found[0]
+
+        is_dated = _is_calendar(found, column, bool(steady))
+        if roles.identifies_rows(self.grid, j) and not is_dated:
+            return  # sorting or joining leaves such numbers in any order
+        if is_dated or (found and roles.COUNTER.fullmatch(name)):
+            self.is_strict = True
+        is_dated |= bool(found and roles.CALENDAR.fullmatch(name))
+        found = found or [clocks.numbers_within(pd.Index(column.to_pandas()))]
+        if 2 * found[0].notna().sum() <= len(self.rows):
+            return
+
+        self._add_part(j, found, is_dated)
+        if is_main:
+            is_merged = cells.blanks(column) & (len(self.columns) > 1)
+            self.misfits |= found[0].isna() & ~is_merged
+
+    def _add_part(self, j: int, readings: list[pd.Index], is_dated: bool) -> None:
+        self.parts.append([_ranks(times) for times in readings])
+        self.is_dated |= is_dated or self.is_strict
+        # Beside a date, a step or period may count how far ahead a forecast looks.
+        looks_ahead = self._has_day and roles.COUNTER.fullmatch(self.grid.names[j])
+        if is_dated or (roles.tells_time(self.grid, j) and not looks_ahead):
+            self.calendar.append(self.parts[-1][0])
+        self._has_day |= readings[0].dtype.kind == "M"
 
     def times(self, reading: int = 0) -> Ints:
         return self._combined([part[reading % len(part)] for part in self.parts])
@@ -133,7 +147,8 @@ class Timeline:
 
     def _fault(self, row: Any, cause: str) -> ValueError:
         basis = "" if self.labels.dtype.kind in "iufM" else ", judged by the numbers in it,"
-        return ValueError(f"{self.where(row)}: {str(self.texts[row])!r}{basis} {cause}")
+        place = self.grid.where(self.rows[row], self.columns[0])
+        return ValueError(f"{place}: {str(self.texts[row])!r}{basis} {cause}")
 
 
 def _ranks(times: pd.Index) -> Ints:

@@ -123,10 +123,12 @@ class LongTable(Table):
             first, again = self.rows[pairs == pairs[repeated.argmax()]][:2]
             pivot = self.columns.pivot[0]
             label = self.grid.text(again, self.columns.labelling[0])
-            advice = ", or name what tells them apart with series=" * self.options.as_panel
+            advice = "delete one"
+            if self.options.as_panel:
+                advice += ", or name what tells them apart with series="
             raise ValueError(
                 f"{self.grid.where(again, pivot)}: {self.grid.text(again, pivot)!r} repeats for "
-                f"{label!r}, after {self.grid.where(first)}: delete one{advice}"
+                f"{label!r}, after {self.grid.where(first)}: {advice}"
             )
 
     def _agreed_truth(self, rounds: Ints, n_rounds: int) -> Any:

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from ts_gym.common import checks, notation
 from ts_gym.common.arrays import Floats
 from ts_gym.common.losses import loss_named
 from ts_gym.tables.formats import read_grid
+from ts_gym.tables.frames import Source, blaming
 from ts_gym.tables.options import Options
 from ts_gym.tables.panel import as_panel
 from ts_gym.tables.pivot import LongTable
@@ -76,23 +76,21 @@ def read_sheet(
     return _read(options.pop("path"), Options(**options, as_panel=True))
 
 
-def _read(path: str | PathLike[str] | pd.DataFrame, options: Options) -> Sheet:
+def _read(path: Source, options: Options) -> Sheet:
     is_long = options.pivot is not None
     as_text = is_long or bool(options.series) or options.decimal == ","  # ids are not quantities
-    try:
+    with blaming(path, takes_options=True):
         grid = read_grid(path, options.header, options.encoding, as_text)
         return _as_sheet(LongTable(grid, options) if is_long else Table(grid, options))
-    except (ValueError, EOFError, pa.ArrowException) as error:
-        source = "the DataFrame" if isinstance(path, pd.DataFrame) else path
-        raise ValueError(f"{source}: {error}") from None
 
 
 def needs_reading(frame: pd.DataFrame) -> bool:
     """False for what `read_rewards` returned, and for numbers with no names or labels to judge."""
-    is_numeric = all(dtype.kind in "biuf" for dtype in set(frame.dtypes))
+    if not all(dtype.kind in "biuf" for dtype in set(frame.dtypes)):
+        return True
     has_names = any(isinstance(name, str) for name in frame.columns)
     is_plain = not has_names and frame.index.dtype.kind in "iu" and frame.index.name is None
-    return not is_numeric or not (is_plain or frame.attrs.get(_MARK) == _signature(frame))
+    return not is_plain and frame.attrs.get(_MARK) != _signature(frame)
 
 
 def _signature(frame: pd.DataFrame) -> int:
@@ -104,14 +102,29 @@ def _signature(frame: pd.DataFrame) -> int:
 def _as_sheet(table: Table) -> Sheet:
     options = table.options
     panel = as_panel(table) if options.as_panel else None
-    cells = table.played()
-    if options.values in ("prices", "relatives") and cells.min() <= 0:
-        row, expert = np.argwhere(cells <= 0)[0]
-        raise ValueError(
-            f"{table.where(table.rows[row], expert)}: {options.values} must be positive, "
-            f"not {cells[row, expert]:g}: correct it, or choose other columns with columns="
-        )
     labels = table.labels if panel is None else panel.forecasts.index
+    return Sheet(
+        _frame_of_rewards(table, labels),
+        options.values,
+        options.loss,
+        labels=table.columns.names(table.columns.labelling),
+        ignored=table.columns.names(table.columns.wordy),
+        empty_rows=table.left_out["empty"],
+        dropped_rows=table.left_out["dropped"],
+        reordered=table.reordered,
+        panel=panel,
+        target=table.target,
+        absent=table.absent,
+        skipped_rows=table.left_out["skipped"],
+    )
+
+
+def _frame_of_rewards(table: Table, labels: pd.Index | None) -> pd.DataFrame:
+    """Of the rows that are not pending."""
+    options = table.options
+    cells = table.played()
+    if options.values in ("prices", "relatives"):
+        _require_positive(table, cells)
     if table.target is not None and not (is_known := ~np.isnan(cells[:, -1])).all():
         cells = cells[is_known]
         labels = None if labels is None else labels[is_known]
@@ -125,20 +138,16 @@ def _as_sheet(table: Table) -> Sheet:
     frame = pd.DataFrame(rewards, labels, table.experts, copy=False)
     if not (options.series or is_asleep.any()):
         frame.attrs[_MARK] = _signature(frame)
-    return Sheet(
-        frame,
-        options.values,
-        options.loss,
-        labels=table.columns.names(table.columns.labelling),
-        ignored=table.columns.names(table.columns.wordy),
-        empty_rows=table.left_out["empty"],
-        dropped_rows=table.left_out["dropped"],
-        reordered=table.reordered,
-        panel=panel,
-        target=table.target,
-        absent=table.absent,
-        skipped_rows=table.left_out["skipped"],
-    )
+    return frame
+
+
+def _require_positive(table: Table, cells: Floats) -> None:
+    if cells.min() <= 0:
+        row, expert = np.argwhere(cells <= 0)[0]
+        raise ValueError(
+            f"{table.where(table.rows[row], expert)}: {table.options.values} must be positive, "
+            f"not {cells[row, expert]:g}: correct it, or choose other columns with columns="
+        )
 
 
 def _to_rewards(cells: Floats, values: str, loss: str) -> Floats:

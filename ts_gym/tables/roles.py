@@ -132,6 +132,12 @@ def _is_label(grid: Grid, j: int, is_first: bool) -> bool:
     texts = cells.sample(grid.columns[j])
     if 2 * sum(map(cells.is_word, texts)) > len(texts):
         return True
+    return _counts_rounds(grid, j, bool(is_named), texts)
+
+
+def _counts_rounds(grid: Grid, j: int, is_named: bool, texts: list[str]) -> bool:
+    """Of a column of numbers that is the first, or is named as labels are. `texts` sample it."""
+    name = grid.names[j]
     numbers = cells.to_numbers(grid.columns[j][:100_000])
     numbers = numbers[np.isfinite(numbers)]
     is_whole = len(numbers) > 0 and not (numbers % 1).any()

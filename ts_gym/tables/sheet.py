@@ -75,10 +75,14 @@ def _panel_facts(panel: Panel) -> list[str]:
     if rounds < len(panel.steps):
         facts.append(f"rows of one date are forecast together, on {rounds:,} dates")
     if pending := int(np.isnan(panel.truth).sum()):
-        facts.append(f"{pending:,} pending row" + "s" * (pending > 1))
+        facts.append(_counted(pending, "pending row"))
     if blank := int(np.isnan(panel.forecasts.to_numpy()).sum()):
-        facts.append(f"{blank:,} blank forecast" + "s" * (blank > 1))
+        facts.append(_counted(blank, "blank forecast"))
     return facts
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -39,8 +39,8 @@ class Table:
         self.dates: Ints | None = None
         self._read_numbers()
         self._check_columns()
-        if grid.ragged and not options.drop_incomplete:
-            raise ValueError(f"ragged row: {grid.ragged[0]}: correct it, or {DROP}")
+        if not options.drop_incomplete:
+            grid.refuse_ragged(f": correct it, or {DROP}")
         empty = self._empty_rows()
         self.rows = np.delete(self.origins, empty)
         self.left_out = Counter(empty=len(empty), dropped=len(grid.ragged))
@@ -99,22 +99,30 @@ class Table:
 
     def _leave_out_footer(self) -> None:
         """Last rows called Total, Max or the like. A total among the rounds is refused."""
-        labelling = self.columns.labelling
         for j in self.columns.keys:
-            if cells.is_text(column := self.grid.columns[j].take(self.rows)):
-                if labelling:  # a series may be called Total, and a model Mean
-                    is_odd = cells.blanks(self.grid.columns[labelling[0]])[self.rows]
-                else:
-                    is_odd = ~column.to_pandas().duplicated(keep=False).to_numpy()
-                self._cut_footer(is_odd & totals.starts_with(column, totals.SUMMARY))
-        for j in labelling or self.columns.wordy:
-            if cells.is_text(column := self.grid.columns[j]):
-                is_summary = totals.starts_with(column.take(self.rows), totals.SUMMARY)
-                is_alone = is_summary[-2:].tolist() in ([False, True], [True])
-                if not (is_alone and self._is_only_called_max(column)):
-                    self._cut_footer(is_summary)
-                is_round = ~totals.starts_with(column.take(self.rows), totals.TOTAL)
-                self._keep(is_round, j, f"is a total among the rounds: delete it, or {DROP}")
+            if cells.is_text(self.grid.columns[j]):
+                self._cut_footer_by_key(j)
+        for j in self.columns.labelling or self.columns.wordy:
+            if cells.is_text(self.grid.columns[j]):
+                self._cut_footer_by_label(j)
+
+    def _cut_footer_by_key(self, j: int) -> None:
+        """A series may be called Total, and a model Mean, so the row must also stand out."""
+        column = self.grid.columns[j].take(self.rows)
+        if labelling := self.columns.labelling:
+            is_odd = cells.blanks(self.grid.columns[labelling[0]])[self.rows]
+        else:
+            is_odd = ~column.to_pandas().duplicated(keep=False).to_numpy()
+        self._cut_footer(is_odd & totals.starts_with(column, totals.SUMMARY))
+
+    def _cut_footer_by_label(self, j: int) -> None:
+        column = self.grid.columns[j]
+        is_summary = totals.starts_with(column.take(self.rows), totals.SUMMARY)
+        is_alone = is_summary[-2:].tolist() in ([False, True], [True])
+        if not (is_alone and self._is_only_called_max(column)):
+            self._cut_footer(is_summary)
+        is_round = ~totals.starts_with(column.take(self.rows), totals.TOTAL)
+        self._keep(is_round, j, f"is a total among the rounds: delete it, or {DROP}")
 
     def _cut_footer(self, is_summary: Any) -> None:
         self._select(np.logical_or.accumulate(~is_summary[::-1])[::-1], "dropped")

@@ -27,19 +27,26 @@ def read_text(data: Any, header: bool | None, encoding: str | None, as_text: boo
         separator = find_separator(head[:100])
         names, skipped = find_names(dict(records(head[:100], separator)), header)
         grid = Grid(names, [], separator=separator)
-        if separator != " ":
-            has_points = separator != ";" and not as_text
-            for kind in [pa.float64(), pa.string()] if has_points else [pa.string()]:
-                with suppress(pa.ArrowInvalid):  # regular lines are parsed on all cores
-                    grid.columns = _parse(data, grid, kind, encoding=encoding, skip_rows=skipped)
-                    grid.lines = skipped + 1 + np.arange(len(grid.columns[0]))
-                    return grid
+        for kind in _kinds_to_try(separator, as_text):
+            with suppress(pa.ArrowInvalid):  # regular lines are parsed on all cores
+                grid.columns = _parse(data, grid, kind, encoding=encoding, skip_rows=skipped)
+                grid.lines = skipped + 1 + np.arange(len(grid.columns[0]))
+                return grid
         grid.columns = _parse(_regular_lines(chain(head, file), skipped, grid), grid, pa.string())
         return grid
     except UnicodeError:
         raise ValueError(f"it is not {encoding} text: give encoding=") from None
     except (LookupError, csv.Error) as error:
         raise ValueError(str(error)) from None
+
+
+def _kinds_to_try(separator: str, as_text: bool) -> list[Any]:
+    """The types as which Arrow may be able to read the lines as they are."""
+    if separator == " ":
+        return []
+    if separator == ";" or as_text:
+        return [pa.string()]
+    return [pa.float64(), pa.string()]
 
 
 def _encoding_of(data: Any) -> str:

@@ -39,8 +39,11 @@ def starts_with(column: Any, words: str) -> Any:
 
 def ends_in_sum(lines: Any) -> bool:
     """Whether the last line is the sum of the others, too surely for it to be chance."""
-    if len(lines) < 3 or len(np.unique(lines[:100])) < 8 or (lines[:-1] == lines[-1]).any(0).all():
+    if len(lines) < 3 or len(np.unique(lines[:100])) < 8:
+        return False
+    others, last = lines[:-1], lines[-1]
+    if (others == last).any(0).all():  # it only repeats their cells
         return False
     with np.errstate(all="ignore"):
-        rounding = 0.05 * np.sort(abs(lines[:-1]).mean(1))[-2] if lines.shape[1] >= 10 else 0
-        return np.allclose(lines[:-1].sum(0), lines[-1], rtol=1e-4, atol=rounding)
+        rounding = 0.05 * np.sort(abs(others).mean(1))[-2] if lines.shape[1] >= 10 else 0
+        return np.allclose(others.sum(0), last, rtol=1e-4, atol=rounding)
