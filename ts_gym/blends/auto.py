@@ -70,7 +70,7 @@ class Referees(Kernel):
         self.typical_loss[0] += (expected - self.typical_loss[0]) / self.rows_remembered[0]
 
         # The likelihood is exp(-loss / unit).
-        unit = larger((1 + self.row.squared) * self.typical_loss[0], 1e-300)
+        unit = larger((2 if self.row.squared else 1) * self.typical_loss[0], 1e-300)
         if self.row.is_prices:
             unit = 1.0
         for referee in range(len(self.memories)):

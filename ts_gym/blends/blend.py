@@ -136,9 +136,7 @@ class Blend:
 
     def _weigh_row(self, forecasts: Any) -> None:
         labels = self._labels
-        if isinstance(forecasts, Mapping) or (
-            are_names(labels_of(forecasts)) and forecasts.ndim == 1
-        ):
+        if _is_by_name(forecasts):
             given = [str(name) for name, _ in forecasts.items()]
             if not are_names(labels) and set(given) - set(labels) and len(given) == len(labels):
                 labels = given  # numbered experts take the first names that arrive
@@ -152,7 +150,7 @@ class Blend:
         n = len(self._experts)
         values = checks.numbers("forecasts", blanks_as_none(forecasts))
         if values.shape != (n,):
-            hint = ": for a whole table, see ts_gym.data.analyse" * (values.ndim > 1)
+            hint = ": for a whole table, see ts_gym.data.analyse" if values.ndim > 1 else ""
             raise ValueError(
                 f"forecasts must be {n} numbers, one for each expert, "
                 f"not of shape {values.shape}{hint}"
@@ -175,6 +173,12 @@ class Blend:
 
     def __copy__(self) -> Self:
         return copy.deepcopy(self)
+
+
+def _is_by_name(forecasts: Any) -> bool:
+    if isinstance(forecasts, Mapping):
+        return True
+    return are_names(labels_of(forecasts)) and forecasts.ndim == 1
 
 
 def _names_of(experts: Any) -> list[Any]:

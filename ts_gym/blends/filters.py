@@ -30,9 +30,8 @@ class Filters(Kernel):
         self.spreads = spreads
         self.drifts = drifts
         self.means = np.full((len(spreads), n), 1 / n)
-        self.covariances = np.array([s / n * (np.eye(n) - 1 / n) for s in spreads]).reshape(
-            -1, n, n
-        )
+        priors = [spread / n * (np.eye(n) - 1 / n) for spread in spreads]
+        self.covariances = np.array(priors).reshape(-1, n, n)
         self.typical_losses = np.zeros(len(spreads))
         self.rows_remembered = np.zeros(1)
         self.gain = np.zeros(n)
@@ -66,7 +65,8 @@ class Filters(Kernel):
             add(gain, covariance[i], self.inputs[i])
         self._silence_sleepers(gain, covariance)
 
-        doubt, size = 0.0, 0.0  # the variance of the blend, and that of the forecasts
+        doubt = 0.0  # the variance of the blend
+        size = 0.0  # and that of the forecasts
         for i in range(row.n):
             doubt += gain[i] * self.inputs[i]
             size += self.inputs[i] ** 2
@@ -115,7 +115,9 @@ class Filters(Kernel):
         This is Gauss and Seidel's method, exact for one sleeper. For the gain it amounts to giving
         the sleepers those forecasts that say least about the weights, which `inputs` then holds.
         """
-        for _ in range(SWEEPS if self.row.count[0] < self.row.n else 0):
+        if self.row.count[0] == self.row.n:
+            return
+        for _ in range(SWEEPS):
             for i in range(self.row.n):
                 if not self.row.awake[i, 0] and covariance[i, i] > 0:
                     step = -vector[i] / covariance[i, i]

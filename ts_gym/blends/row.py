@@ -89,4 +89,6 @@ class Row(Kernel):
         error = self.error(blend)
         if self.squared:
             return 2 * error
-        return self.over if error > 0 else -self.under if error < 0 else 0.0
+        if error > 0:
+            return self.over
+        return -self.under if error < 0 else 0.0

@@ -8,7 +8,7 @@ import pandas as pd
 from ts_gym.common import checks, notation
 from ts_gym.data.answer import Answer
 from ts_gym.data.blending import blend_columns
-from ts_gym.data.following import follow_columns
+from ts_gym.data.following import Playing, follow_columns
 from ts_gym.experiments.players.pairing import labelled
 from ts_gym.tables.rewards import read_sheet
 from ts_gym.tables.sheet import Sheet
@@ -63,13 +63,15 @@ def analyse(
     if isinstance(source, Sheet) and reading:
         raise ValueError(f"this table has been read already: give {min(reading)}= to read_sheet")
     sheet = source if isinstance(source, Sheet) else read_sheet(source, **reading)
-    playing = {"runs": runs, "seed": seed, "checkpoints": checkpoints, "workers": workers}
+    playing = Playing(
+        runs=runs, seed=seed, checkpoints=checkpoints, workers=workers, progress=progress
+    )
     if is_blended(sheet, options):
         learners = labelled(BLENDERS if agents is None else agents)
-        return blend_columns(sheet, learners, lag, options, playing, progress)
+        return blend_columns(sheet, learners, lag, options, playing)
     if lag != 1:
         raise ValueError(
             "lag= is for blends of forecasts or prices: otherwise set the option delay"
         )
     learners = labelled(FOLLOWERS if agents is None else agents)
-    return follow_columns(sheet, learners, options, playing, progress)
+    return follow_columns(sheet, learners, options, playing)

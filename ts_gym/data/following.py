@@ -1,33 +1,39 @@
 """A table replayed by learners that follow one column in each round."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 
 from ts_gym import registry
-from ts_gym.common.learners import GivesChances, NeedsEnvironment
+from ts_gym.blends.learners import can_blend
+from ts_gym.common.learners import GivesChances
 from ts_gym.data.answer import Answer
 from ts_gym.data.plots import POINTS, time_of
 from ts_gym.experiments.comparison import compare
 from ts_gym.experiments.display import Display
 from ts_gym.experiments.results.results import Results
 from ts_gym.protocol.feedback import Feedback
-from ts_gym.rules.agent import Agent
 from ts_gym.tables.sheet import Sheet
 from ts_gym.theory.exact import probabilities_over
 
 
+class Playing(TypedDict):
+    """What `analyse` hands on to `compare`."""
+
+    runs: int
+    seed: int
+    checkpoints: Any
+    workers: int | None
+    progress: bool | None
+
+
 def follow_columns(
-    sheet: Sheet,
-    learners: dict[str, Any],
-    options: dict[str, Any],
-    playing: dict[str, Any],
-    progress: bool | None,
+    sheet: Sheet, learners: dict[str, Any], options: dict[str, Any], playing: Playing
 ) -> Answer:
     env = environment_of(sheet, options)
-    results = compare(env, learners, **playing, progress=progress)
+    results = compare(env, learners, **playing)
     results.title = sheet.title
     table = env.adversary.table
     names = sheet.rewards.columns
@@ -38,7 +44,7 @@ def follow_columns(
     snapshots = np.unique(np.linspace(0, len(table) - 1, POINTS).astype(np.int64))
     next_round = {}
     trust = pd.DataFrame(columns=names)
-    with Display(progress) as display:
+    with Display(playing["progress"]) as display:
         for label in speakers:
             rounds = np.append(snapshots if label == trusted else snapshots[:0], len(table))
             display.stage(f"Weighing {label}", len(rounds))
@@ -76,9 +82,5 @@ def tuned_in_hindsight(
 def _has_chances(agent: Any, env: Any) -> bool:
     """Whether it learns chances from the table alone, and not from its own draws."""
     factory, _ = registry.resolve(agent)
-    if not isinstance(factory, GivesChances) or env.problem.feedback is not Feedback.FULL:
-        return False
-    if isinstance(factory, type) and issubclass(factory, NeedsEnvironment):
-        return False
-    is_a_rule = isinstance(factory, type) and issubclass(factory, Agent)
-    return not is_a_rule or factory.needs is Feedback.FULL
+    sees_all = env.problem.feedback is Feedback.FULL
+    return sees_all and isinstance(factory, GivesChances) and can_blend(factory)

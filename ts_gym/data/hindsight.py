@@ -23,7 +23,8 @@ def best_mixture(card: Scorecard) -> Floats:
         weights = _descend(partial(_minus_log_wealth, card.columns), weights)
     else:
         errors = card.columns - card.truth[:, None]
-        for rounding in ROUNDINGS[: 2 if card.loss.squared else None]:
+        roundings = ROUNDINGS[:2] if card.loss.squared else ROUNDINGS  # a square has no corner
+        for rounding in roundings:
             unit = abs(errors @ weights).mean() or 1.0
             weights = _descend(partial(_rounded_loss, errors, unit, card.loss, rounding), weights)
     return min(weights, best_column, key=lambda w: card.losses(card.columns @ w).sum())
