@@ -64,5 +64,5 @@ def _sorting(grid: Grid, j: int, readings: list[pd.Index]) -> Any:
         raise ValueError(f"{grid.where(row, j)} has no time: fill it in, or drop the row")
     order, *rivals = (times.argsort(kind="stable") for times in readings)
     if not all(np.array_equal(order, rival) for rival in rivals):
-        raise ValueError(f"column {grid.name(j)!r} could have days or months first: use 2024-12-31")
+        raise clocks.unclear_order(grid.name(j))
     return order

@@ -1,7 +1,7 @@
 """`evaluate`: what agents would have earned in the place of the policy that wrote a log."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ts_gym import registry
+from ts_gym.common import checks
 from ts_gym.experiments.players.pairing import label_of, labelled
 from ts_gym.logs.balance import doubts_about
 from ts_gym.logs.learners import LearnerTrial
@@ -64,10 +65,10 @@ def judge(log: Log, agents: dict[str, Any], runs: int, seed: int) -> tuple[pd.Da
     trials: dict[str, LearnerTrial | PolicyTrial] = {}
     for label, agent in agents.items():
         with _naming(label):
-            is_fixed = _is_policy(agent)
-            trials[label] = (
-                PolicyTrial(agent, log, runs) if is_fixed else LearnerTrial(agent, log, seeds)
-            )
+            if _is_policy(agent):
+                trials[label] = PolicyTrial(agent, log, runs)
+            else:
+                trials[label] = LearnerTrial(agent, log, seeds)
     estimates = []
     notes = doubts_about(log)
     for label, trial in trials.items():
@@ -80,9 +81,9 @@ def judge(log: Log, agents: dict[str, Any], runs: int, seed: int) -> tuple[pd.Da
 def by_label(agents: Any) -> dict[str, Any]:
     if isinstance(agents, Mapping):
         return labelled(agents)
-    is_listed = isinstance(agents, Iterable) and not isinstance(agents, str)
-    listed = list(agents) if is_listed else [agents]
-    return dict(zip(labelled(list(map(_label_of, listed))), listed, strict=True))
+    listed = checks.one_or_many(agents)
+    labels = labelled([_label_of(agent) for agent in listed])
+    return dict(zip(labels, listed, strict=True))
 
 
 def _is_policy(agent: Any) -> bool:

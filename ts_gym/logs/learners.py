@@ -65,8 +65,9 @@ class LearnerTrial:
         # Of 31 bits, which any library that a user's agent seeds will take.
         spare = np.concatenate([chain.take() for _ in range(RESAMPLES * each)]) >> np.uint64(33)
         resamples = np.repeat(spare[::each] + np.uint64(1), each)
+        the_log_itself = np.zeros_like(self.seeds)
         totals, rounds = self._play(
-            np.concatenate([self.seeds, spare]), np.concatenate([0 * self.seeds, resamples])
+            np.concatenate([self.seeds, spare]), np.concatenate([the_log_itself, resamples])
         )
         rows = rounds[:runs].mean()
         value = totals[:runs].sum() / rounds[:runs].sum() if round(rows) else math.nan

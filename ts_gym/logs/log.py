@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ts_gym.common import checks
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.protocol.problem import Problem
 
@@ -59,7 +60,7 @@ class Log:
         return self._places.get(_spelling(action), -1)
 
     def unseen(self, action: Any) -> ValueError:
-        shown = ", ".join(map(repr, self.names[:10])) + ", ..." * (len(self.names) > 10)
+        shown = checks.first_few([repr(name) for name in self.names], 10)
         return ValueError(
             f"it can play {action!r:.60}, which the log never shows. Its actions are {shown:.400}"
         )

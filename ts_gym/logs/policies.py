@@ -94,7 +94,8 @@ class PolicyTrial:
             parameters = inspect.signature(policy.probabilities).parameters.values()
             reads = any(p.kind < p.KEYWORD_ONLY for p in parameters)
             if not (reads and self.contexts.shape[1]):
-                return self._in_logs_order(self._ask(*[None] * reads))[log.arms]
+                chances = self._ask(None) if reads else self._ask()
+                return self._in_logs_order(chances)[log.arms]
             if len(log) <= (MOST_ASKED_OF_RULE if is_rule else MOST_ASKED_OF_OTHERS):
                 rows = zip(self.contexts, log.arms, strict=True)
                 return np.array([self._in_logs_order(self._ask(x.copy()))[a] for x, a in rows])

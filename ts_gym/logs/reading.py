@@ -1,6 +1,5 @@
 """From a user's file or DataFrame to a `Log`."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike
 from typing import Any
@@ -32,10 +31,10 @@ def read_log(
 ) -> Log:
     if not isinstance(source, str | PathLike | pd.DataFrame):
         raise TypeError(f"the log must be a DataFrame or a file's path, not {source!r:.80}")
-    is_listed = isinstance(context, Iterable) and not isinstance(context, str)
-    listed = list(context) if is_listed else [context] * (context is not None)
-    wanted = [("action", action), ("reward", reward), *(("context", name) for name in listed)]
-    wanted += [("propensity", propensity)] * (propensity is not None)
+    wanted = [("action", action), ("reward", reward)]
+    wanted += [("context", name) for name in checks.one_or_many(context)]
+    if propensity is not None:
+        wanted.append(("propensity", propensity))
     with blaming(source):
         header = True if any(isinstance(name, str) for _, name in wanted) else None
         grid = read_grid(source, header, None, as_text=True)  # actions are names, not quantities
@@ -60,8 +59,7 @@ def _find_columns(grid: Grid, wanted: list[tuple[str, Any]]) -> dict[str, list[i
 
 def _without_remarks(grid: Grid) -> Grid:
     """Without a file's empty lines, and the notes and totals at its foot."""
-    if grid.ragged:
-        raise ValueError(f"ragged row: {grid.ragged[0]}")
+    grid.refuse_ragged()
     if grid.lines is None:
         return grid
     written = np.zeros(len(grid.columns[0]), bool)
@@ -79,8 +77,9 @@ def _without_remarks(grid: Grid) -> Grid:
 
 
 def _is_footer(grid: Grid, row: int) -> bool:
-    first, *others = (column[row : row + 1] for column in grid.columns)
-    texts = ["" if cells.blanks(cell)[0] else str(cell[0]).strip() for cell in [first, *others]]
+    line = [column[row : row + 1] for column in grid.columns]
+    texts = ["" if cells.blanks(cell)[0] else str(cell[0]).strip() for cell in line]
+    first = line[0]
     if not (is_remark(texts) or totals.starts_with(first, totals.SUMMARY)[0]):
         return False
     return bool(pc.index(grid.columns[0], first[0]).as_py() == row)  # or else it names an action
@@ -89,7 +88,8 @@ def _is_footer(grid: Grid, row: int) -> bool:
 def _as_log(grid: Grid, places: dict[str, list[int]]) -> Log:
     if not len(grid.columns[0]):
         raise ValueError("it has no rows")
-    (action,), (reward,) = places["action"], places["reward"]
+    (action,) = places["action"]
+    (reward,) = places["reward"]
     used = [j for role in places.values() for j in role]
     decimal = cells.decimal_mark([grid.columns[j] for j in used if j != action], grid.separator)
     arms, names = _actions(grid, action, decimal)
