@@ -16,6 +16,8 @@ from ts_gym.plotting import printable
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
+_TOLD_IN_ONE_LINE = (ValueError, TypeError, OSError, RuntimeError, ImportError, MemoryError)
+
 Agents = Annotated[
     list[str] | None,
     typer.Option(
@@ -209,18 +211,11 @@ def run(
     replace: Replace = False,
 ) -> None:
     """Run a study, or the part of it that the folder lacks."""
-    from ts_gym.cli.output import show_table
+    from ts_gym.cli.studying import show_study
 
     sys.path += [str(study.parent.resolve()), os.getcwd()]  # for the study's own agents
     results = ts_gym.run_study(study, out, scheduler=scheduler, workers=workers, replace=replace)
-    table = results.table()
-    show_table(table.head(60).drop(columns="note", errors="ignore"))
-    if len(table) > 60:
-        print(f"... and {len(table) - 60:,} more rows in table.csv")
-    for label, problem in results.problems.items():
-        if problem.note:
-            print(printable(f"Note on {label}: {problem.note}."))
-    _conclude(results, out, results.failures)
+    show_study(results, out)
 
 
 @app.command()
@@ -232,7 +227,7 @@ def benchmark(
     replace: Replace = False,
 ) -> None:
     """Score the built-in agents, and yours, on the standard problems."""
-    from ts_gym.cli.standings import show_standings
+    from ts_gym.cli.studying import show_benchmark
     from ts_gym.experiments.exits import exit_as_error
     from ts_gym.studies import run_benchmark
 
@@ -241,26 +236,7 @@ def benchmark(
         results = run_benchmark(
             out, agent or (), scheduler=scheduler, workers=workers, replace=replace
         )
-    ranked = show_standings(results)
-    # An agent of the user's need not play everything, but it must play something.
-    failures = {key: why for key, why in results.failures.items() if key[1] not in ranked}
-    _conclude(results, out, failures)
-
-
-def _conclude(results: Any, out: Path, failures: dict[tuple[str, str], str]) -> None:
-    outcome = f"The report is {out / 'report.html'}"
-    if results.held_back:
-        outcome = (
-            f"{out} keeps its earlier results, since what was to replace them failed. "
-            "Mend that and run again, or use another folder."
-        )
-    print(printable(f"Played {results.computed:,} new runs. {outcome}"))
-    if earlier := len(results.manifest["earlier_cells"]):
-        print(f"The folder also keeps {earlier:,} cells that the study no longer lists.")
-    for (problem, agent), reason in failures.items():
-        print(printable(f"failed: {agent} on {problem}: {reason}"), file=sys.stderr)
-    if failures or results.held_back:
-        raise typer.Exit(1)
+    show_benchmark(results, out)
 
 
 def _names_in(lists: list[str] | None) -> list[str] | None:
@@ -301,9 +277,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         if isinstance(error, _UsageError):
             message = error.format_message()
-        elif isinstance(
-            error, ValueError | TypeError | OSError | RuntimeError | ImportError | MemoryError
-        ):
+        elif isinstance(error, _TOLD_IN_ONE_LINE):
             message = _as_flags(str(error)) or type(error).__name__
         else:
             raise

@@ -69,10 +69,8 @@ def _contents(answer: Answer, table: pd.DataFrame) -> dict[str, Any]:
         "next_round": {label: _nested(column) for label, column in answer.next_round.items()},
         "next_forecast": forecast.to_dict() if isinstance(forecast, pd.Series) else None,
         "pending": [
-            {"row": _as_text(label), "forecasts": row}
-            for label, row in zip(
-                answer.pending.index, answer.pending.to_dict("records"), strict=True
-            )
+            {"row": _as_text(label), "forecasts": row.to_dict()}
+            for label, row in answer.pending.iterrows()
         ],
     }
 

@@ -29,11 +29,13 @@ USUAL_AGENTS = {
 
 
 def parse_options(settings: list[str]) -> dict[str, Any]:
-    if malformed := [setting for setting in settings if "=" not in setting]:
-        raise ValueError(f"--set takes key=value, not {malformed[0]!r}")
-    return {
-        key.strip(): notation.literal(value) for key, value in (s.split("=", 1) for s in settings)
-    }
+    options = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise ValueError(f"--set takes key=value, not {setting!r}")
+        options[key.strip()] = notation.literal(value)
+    return options
 
 
 def run(problem: str | None, request: Request, reading: dict[str, Any], fast_forward: bool) -> None:
@@ -43,44 +45,50 @@ def run(problem: str | None, request: Request, reading: dict[str, Any], fast_for
         outputs = [(request.out / name).resolve() for name in COMMAND_FILES]
         if Path(problem).resolve() in outputs:
             raise ValueError(f"{problem} is in the way of what --out saves: use another folder")
-    if problem and (Path(problem).is_file() or (Path(problem).suffix and ":" not in problem)):
+    if problem and _names_a_file(problem):
         if fast_forward:
             raise ValueError("--fast-forward is for BernoulliBandit-v0, not for a file")
         from ts_gym.cli.answering import answer_for
 
         answer_for(problem, request, reading)
     elif reading:
-        raise ValueError(
-            f"--{next(iter(reading)).replace('_', '-')} goes with a file, not an environment"
-        )
+        flag = next(iter(reading)).replace("_", "-")
+        raise ValueError(f"--{flag} goes with a file, not an environment")
     else:
         _on_environment(problem, request, fast_forward)
 
 
+def _names_a_file(problem: str) -> bool:
+    """Also one that is missing, unlike an id such as `my.module:Maze-v0`."""
+    path = Path(problem)
+    return path.is_file() or (bool(path.suffix) and ":" not in problem)
+
+
 def _default_agents(env: Any) -> list[str]:
     problem = Problem.of(env)
-    kind: str = env.unwrapped.setting.regret if isinstance(env.unwrapped, OnlineEnv) else "gaps"
-    if problem.n_features or problem.n_context:
-        kind = "features"
-    elif problem.feedback != "bandit":
-        kind = problem.feedback
-    elif not problem.decisions.size:
-        kind = "decisions"
-    elif isinstance(env.unwrapped, LawBanditEnv):
-        kind = "laws"
-    elif isinstance(env.unwrapped, BernoulliBanditEnv | GaussianBanditEnv):
-        kind = "gaps"  # also where arms come and go
     suitable = suitable_agents(problem)
-    return [name for name in USUAL_AGENTS[kind] if name in suitable]
+    return [name for name in USUAL_AGENTS[_kind_of(problem, env.unwrapped)] if name in suitable]
+
+
+def _kind_of(problem: Problem, env: Any) -> str:
+    if problem.n_features or problem.n_context:
+        return "features"
+    if problem.feedback != "bandit":
+        return problem.feedback
+    if not problem.decisions.size:
+        return "decisions"
+    if isinstance(env, LawBanditEnv):
+        return "laws"
+    if isinstance(env, BernoulliBanditEnv | GaussianBanditEnv):
+        return "gaps"  # also where arms come and go
+    return env.setting.regret if isinstance(env, OnlineEnv) else "gaps"
 
 
 def _on_environment(name: str | None, request: Request, fast_forward: bool) -> None:
-    trap = (
-        {}
-        if name or {"rewards", "means", "laws"} & set(request.options)
-        else {"adversary": "leader-trap"}
-    )
-    env = make_env(name or "LinearExperts-v0", **{**trap, **request.options})
+    options = request.options
+    if not name and not options.keys() & {"rewards", "means", "laws"}:
+        options = {"adversary": "leader-trap"} | options
+    env = make_env(name or "LinearExperts-v0", **options)
     agents = request.agents or (["gaussian-ts"] if fast_forward else _default_agents(env))
     settings = settings_of(env, request.seed, fast_forward)
     request.check_out(agents, ["regret.png", "table.csv"], settings)

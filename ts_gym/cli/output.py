@@ -19,11 +19,9 @@ def show_table(table: pd.DataFrame) -> None:
     """Print a table whole, without its empty columns, and with its labels as plain text."""
     table = table.copy()
     if "ci_low" in table:
-        ends = zip(table["ci_low"], table.pop("ci_high"), strict=True)
-        table["ci_low"] = [f"{brief(low)} to {brief(high)}" * (low == low) for low, high in ends]
+        table["ci_low"] = list(map(_interval, table["ci_low"], table.pop("ci_high")))
     if "vacuous" in table:
-        marks = zip(table["bound"], table.pop("vacuous"), strict=True)
-        table["bound"] = [brief(bound) + " (vacuous)" * vacuous for bound, vacuous in marks]
+        table["bound"] = list(map(_bound, table["bound"], table.pop("vacuous")))
     header, *rows = cells_of(table.rename(columns={"ci_low": "95% interval"}))
     kept = [j for j in range(len(header)) if any(row[j] for row in rows)]
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -34,6 +32,14 @@ def show_table(table: pd.DataFrame) -> None:
     for row in rows:
         shown.add_row(*(Text(row[j]) for j in kept))
     Console(width=10_000).print(shown)  # never cut a number to fit
+
+
+def _interval(low: float, high: float) -> str:
+    return "" if pd.isna(low) else f"{brief(low)} to {brief(high)}"
+
+
+def _bound(bound: float, is_vacuous: bool) -> str:
+    return f"{brief(bound)} (vacuous)" if is_vacuous else brief(bound)
 
 
 def save_plot(draw: Callable[[Any], Any], path: Path) -> None:
