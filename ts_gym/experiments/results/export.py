@@ -32,9 +32,8 @@ def _flat(table: "pd.DataFrame") -> "pd.DataFrame":
 def cells_of(table: "pd.DataFrame") -> list[list[str]]:
     """The header and the rows, with a named index as the first column."""
     flat = _flat(table)
-    return [
-        [brief(cell) for cell in row] for row in [flat.columns, *flat.astype(object).to_numpy()]
-    ]
+    rows = [flat.columns, *flat.astype(object).to_numpy()]
+    return [[brief(cell) for cell in row] for row in rows]
 
 
 def to_csv(table: "pd.DataFrame") -> str:
@@ -58,13 +57,11 @@ def to_markdown(table: "pd.DataFrame") -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in [header, ["---"] * len(header), *rows])
 
 
-WRITERS = {".csv": to_csv, ".md": to_markdown}
-
-
 def export(table: "pd.DataFrame", path: str | Path, latex: Callable[[], str] | None = None) -> None:
     """Write a table in the format that the name's ending gives. `latex` makes the one for .tex."""
     writers: dict[str, Callable[[], str]] = {
-        suffix: partial(write, table) for suffix, write in WRITERS.items()
+        ".csv": partial(to_csv, table),
+        ".md": partial(to_markdown, table),
     }
     if latex is not None:
         writers[".tex"] = latex

@@ -37,6 +37,6 @@ def estimate(samples: Floats) -> Estimate:
     root = np.cbrt(1 - 6 * a * (t + a))
     far = 3 * (t + a) / (1 + root + root**2)  # (1 - root) / (2 a), without dividing by 0
     error = size * spread / np.sqrt(n)
-    return Estimate(
-        mean, mean - error * np.where(skew < 0, far, t), mean + error * np.where(skew > 0, far, t)
-    )
+    below = error * np.where(skew < 0, far, t)
+    above = error * np.where(skew > 0, far, t)
+    return Estimate(mean, mean - below, mean + above)

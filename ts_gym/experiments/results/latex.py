@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from ts_gym.experiments.results.intervals import estimate
-from ts_gym.experiments.results.record import Record
+from ts_gym.experiments.results.record import Record, finals_of
 from ts_gym.plotting import printable
 
 MISSING = "--"
@@ -84,8 +84,7 @@ def _magnitude(number: float) -> int:
 
 def _cells(record: Record) -> dict[str, str]:
     """By agent."""
-    finals = [outcome.curve[:, -1] for outcome in record.outcomes.values()]
-    means, lows, highs = estimate(np.transpose(finals))
+    means, lows, highs = estimate(finals_of(record.outcomes.values()))
     margins = np.maximum(means - lows, highs - means)
     losses = means if record.knows_regret else -means
     best = np.isclose(losses, np.fmin.reduce(losses), rtol=1e-12, atol=0)

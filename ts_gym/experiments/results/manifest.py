@@ -113,9 +113,10 @@ def cell_entry(
     identity: str, problem: str, agent: str, outcome: Outcome, horizon: int, rate: float | None
 ) -> dict[str, Any]:
     """What the manifest says of a cell."""
-    bounded = outcome.bound is not None and np.isfinite(outcome.bound).all()
     facts = {key: getattr(outcome, key) for key in _FACTS}
-    bound = outcome.bound.tolist() if outcome.bound is not None and bounded else None
+    bound = None
+    if outcome.bound is not None and np.isfinite(outcome.bound).all():
+        bound = outcome.bound.tolist()
     counts = {} if outcome.arm_counts is None else {"arm_counts": outcome.arm_counts.tolist()}
     return {
         "id": identity,

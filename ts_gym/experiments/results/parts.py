@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ts_gym.common.arrays import Ints
+from ts_gym.common.arrays import Flags, Ints
 from ts_gym.common.files import replacing
 from ts_gym.experiments.players.player import CURVES, Measures
 
@@ -28,6 +29,7 @@ _MEASURES = {  # each one's column and type
     "arms": ("arms", pa.list_(pa.int32())),
     "simple_regret": ("simple_regret", pa.float64()),
 }
+_GATHERED = {"seed": "seed"} | {name: column for name, (column, _) in _MEASURES.items()}
 _OPTIONAL = {"length", "wrapped_reward", "arms", "simple_regret"}  # older files lack them
 SCHEMA = pa.schema(
     {
@@ -82,34 +84,49 @@ def read_runs(
 
     `places` names the cells to read, each with the places of the checkpoints to keep.
     """
-    arrays: dict[str, Measures] = defaultdict(dict)
-    seen: dict[str, Any] = defaultdict(lambda: np.zeros(runs, bool))
-    lacking: dict[str, set[str]] = defaultdict(set)  # measures that some of a cell's runs lack
-    unread = set(places)
-    columns = {"seed": "seed"} | {name: column for name, (column, _) in _MEASURES.items()}
-    for cell, rows in _stretches(parts, ["cell", "run", *columns.values()]):
-        if cell not in unread:
-            continue
+    unread = {cell: _Gathering(runs, kept) for cell, kept in places.items()}
+    for cell, rows in _stretches(parts, ["cell", "run", *_GATHERED.values()]):
+        if cell in unread:
+            unread[cell].add(rows)
+            if unread[cell].is_complete():
+                found = unread.pop(cell).arrays
+                yield cell, found.pop("seed"), found
+
+
+class _Gathering:
+    """One cell's first runs, from rows in any order. A measure counts only if all runs have it."""
+
+    def __init__(self, runs: int, places: Any) -> None:
+        self.runs = runs
+        self.places = places
+        self.arrays: Measures = {}
+        self.lacking: set[str] = set()
+
+    @cached_property
+    def seen(self) -> Flags:
+        """Made at first use, since a study may have very many cells."""
+        return np.zeros(self.runs, bool)
+
+    def is_complete(self) -> bool:
+        return bool(self.seen.all())
+
+    def add(self, rows: Any) -> None:
         numbers = rows["run"].to_numpy()
-        wanted = numbers < runs
+        wanted = numbers < self.runs
         if not wanted.any():
-            continue
-        seen[cell][numbers[wanted]] = True
-        for name, column in columns.items():
-            if column not in rows.schema.names or rows[column].null_count:
-                lacking[cell].add(name)
+            return
+        self.seen[numbers[wanted]] = True
+        for name, column in _GATHERED.items():
+            if name in self.lacking or column not in rows.schema.names or rows[column].null_count:
+                self.lacking.add(name)
+                self.arrays.pop(name, None)
                 continue
             values = _array(rows[column])
             if name in CURVES:
-                values = values[:, places[cell]]
-            if name not in arrays[cell]:
-                arrays[cell][name] = np.zeros((runs, *values.shape[1:]), values.dtype)
-            arrays[cell][name][numbers[wanted]] = values[wanted]
-        if seen[cell].all():
-            unread.remove(cell)
-            partial = lacking.pop(cell, set())
-            found = {name: a for name, a in arrays.pop(cell).items() if name not in partial}
-            yield cell, found.pop("seed"), found
+                values = values[:, self.places]
+            if name not in self.arrays:
+                self.arrays[name] = np.zeros((self.runs, *values.shape[1:]), values.dtype)
+            self.arrays[name][numbers[wanted]] = values[wanted]
 
 
 def _rows(runs: Runs) -> Any:
@@ -119,15 +136,17 @@ def _rows(runs: Runs) -> Any:
     regret = runs.measures.get("regret")
     columns.append(pa.nulls(count, pa.float64()) if regret is None else regret[:, -1].copy())
     for name, (_, kind) in _MEASURES.items():
-        values = runs.measures.get(name)
-        if values is None or values.ndim == 1:
-            columns.append(pa.nulls(count, kind) if values is None else values)
-        else:
-            offsets = np.arange(count + 1, dtype=np.int32) * np.int32(values.shape[1])
-            columns.append(
-                pa.ListArray.from_arrays(offsets, pa.array(values.ravel()).cast(kind.value_type))
-            )
+        columns.append(_column(runs.measures.get(name), kind, count))
     return pa.record_batch(columns, schema=SCHEMA)
+
+
+def _column(values: Any, kind: Any, count: int) -> Any:
+    if values is None:
+        return pa.nulls(count, kind)
+    if values.ndim == 1:
+        return values
+    offsets = np.arange(count + 1, dtype=np.int32) * np.int32(values.shape[1])
+    return pa.ListArray.from_arrays(offsets, pa.array(values.ravel()).cast(kind.value_type))
 
 
 def _labelled(rows: Any, problem: str, agent: str) -> Any:

@@ -26,62 +26,84 @@ OTHER_ARMS = "#d9d9d9"
 def plot_curves(record: Record, ax: "Axes | None", log: Log, bounds: bool) -> "Axes":
     _check_log(log)
     ax = plotting.axes(ax)
-    outcomes = record.outcomes
-    rounds = record.rounds
-    styles = agent_styles(outcomes)
-    handles, labels = [], []
-    for label, outcome in outcomes.items():
-        mean, low, high = estimate(outcome.curve)
-        style = styles[label] | _markers(styles[label]["marker"], len(rounds))
-        handles += ax.plot(rounds, mean, linewidth=1.7, **style)
-        ax.fill_between(rounds, low, high, color=style["color"], alpha=0.18, linewidth=0)
-        labels.append(f"{label} ({outcome.protocol})" if outcome.protocol else label)
-    log_y = bool(log) and log != "x"
-    if log:
-        ax.set_xscale("log")
-    if log_y:
-        ax.set_yscale("log")
-    bottom, curves_top = ax.get_ylim()
-    top = curves_top
-    ceiling = top * (1e4 if log_y else BOUND_HEADROOM)
-
-    for label, outcome in outcomes.items():
-        if outcome.bound is None or not bounds:
-            continue
-        colour = styles[label]["color"]
-        remarks = ["vacuous"] * outcome.vacuous
-        if outcome.bound[-1] > ceiling:
-            remarks.append(f"{outcome.bound[-1]:,.4g}, off scale")
-        else:
-            top = max(top, outcome.bound[-1] * (1.5 if log_y else 1.05))
-        line = ax.plot(rounds, outcome.bound, color=colour, linestyle=":", linewidth=1.2)
-        if len(outcomes) <= MOST_NAMED_BOUNDS:
-            handles += line
-            labels.append(f"{label} bound" + f" ({'; '.join(remarks)})" * bool(remarks))
-        elif outcome.vacuous:  # too many to mark each, so it is left to the table
-            line[0].remove()
-        elif DOTTED not in labels:
-            handles += ax.plot([], color="grey", linestyle=":", linewidth=1.2)
-            labels.append(DOTTED)
-
-    if log == "x" and bounds and record.lai_robbins_rate:
-        asymptote = record.lai_robbins_rate * np.log(rounds)
-        in_scale = asymptote[-1] <= curves_top * ASYMPTOTE_HEADROOM
-        if in_scale:
-            top = max(top, asymptote[-1] * 1.05)
-        handles += ax.plot(
-            rounds, asymptote, color="black", linewidth=0.9, **_markers("", len(rounds))
-        )
-        remark = "asymptotic" if in_scale else "asymptotic; off scale"
-        labels.append(f"Lai-Robbins, {record.lai_robbins_rate:,.4g} ln t ({remark})")
+    chart = _Chart(record, ax, log)
+    if bounds:
+        chart.add_bounds()
+        if log == "x" and record.lai_robbins_rate:
+            chart.add_asymptote(record.lai_robbins_rate)
 
     measure = "regret" if record.knows_regret else "total reward"
-    ax.set(xlabel="round", ylabel=measure, ylim=(bottom, top))
-    _span_rounds(ax, rounds, log)
+    ax.set(xlabel="round", ylabel=measure, ylim=(chart.bottom, chart.top))
+    if len(record.rounds) > 1:
+        ax.set_xlim(float(record.rounds[0]) if log else 0, float(record.rounds[-1]))
     plotting.set_title(ax, record.title)
     # Against a log axis of rounds, the curves leave most of the upper left free.
-    plotting.legend(ax, handles, labels, most_inside=10 if log == "x" else 6)
+    plotting.legend(ax, chart.handles, chart.labels, most_inside=10 if log == "x" else 6)
     return ax
+
+
+class _Chart:
+    """The agents' curves, which set the scale, and the lines that are added to them."""
+
+    def __init__(self, record: Record, ax: "Axes", log: Log) -> None:
+        self.outcomes = record.outcomes
+        self.rounds = record.rounds
+        self.ax = ax
+        self.styles = agent_styles(record.outcomes)
+        self.handles: list[Any] = []
+        self.labels: list[str] = []
+        self._add_curves()
+        self.log_y = bool(log) and log != "x"
+        if log:
+            ax.set_xscale("log")
+        if self.log_y:
+            ax.set_yscale("log")
+        self.bottom, self.curves_top = ax.get_ylim()
+        self.top = self.curves_top
+
+    def _add_curves(self) -> None:
+        for label, outcome in self.outcomes.items():
+            mean, low, high = estimate(outcome.curve)
+            style = self.styles[label] | _markers(self.styles[label]["marker"], len(self.rounds))
+            name = f"{label} ({outcome.protocol})" if outcome.protocol else label
+            self._add_line(name, self.rounds, mean, linewidth=1.7, **style)
+            self.ax.fill_between(
+                self.rounds, low, high, color=style["color"], alpha=0.18, linewidth=0
+            )
+
+    def add_bounds(self) -> None:
+        for label, outcome in self.outcomes.items():
+            if outcome.bound is not None:
+                self._add_bound(label, outcome.bound, outcome.vacuous)
+
+    def _add_bound(self, label: str, bound: Floats, is_vacuous: bool) -> None:
+        remarks = ["vacuous"] if is_vacuous else []
+        if bound[-1] > self.curves_top * (1e4 if self.log_y else BOUND_HEADROOM):
+            remarks.append(f"{bound[-1]:,.4g}, off scale")
+        else:
+            self.top = max(self.top, bound[-1] * (1.5 if self.log_y else 1.05))
+        style = {"color": self.styles[label]["color"], "linestyle": ":", "linewidth": 1.2}
+        if len(self.outcomes) <= MOST_NAMED_BOUNDS:
+            name = f"{label} bound ({'; '.join(remarks)})" if remarks else f"{label} bound"
+            self._add_line(name, self.rounds, bound, **style)
+        elif not is_vacuous:  # with too many to mark each, a vacuous one is left to the table
+            self.ax.plot(self.rounds, bound, **style)
+            if DOTTED not in self.labels:
+                self._add_line(DOTTED, [], [], **style | {"color": "grey"})
+
+    def add_asymptote(self, rate: float) -> None:
+        asymptote = rate * np.log(self.rounds)
+        in_scale = asymptote[-1] <= self.curves_top * ASYMPTOTE_HEADROOM
+        if in_scale:
+            self.top = max(self.top, asymptote[-1] * 1.05)
+        remark = "asymptotic" if in_scale else "asymptotic; off scale"
+        name = f"Lai-Robbins, {rate:,.4g} ln t ({remark})"
+        markers = _markers("", len(self.rounds))
+        self._add_line(name, self.rounds, asymptote, color="black", linewidth=0.9, **markers)
+
+    def _add_line(self, name: str, x: Any, y: Any, **style: Any) -> None:
+        self.handles += self.ax.plot(x, y, **style)
+        self.labels.append(name)
 
 
 def plot_shares(
@@ -123,8 +145,3 @@ def _markers(marker: str, points: int) -> dict[str, Any]:
     if points == 1:
         return {"marker": marker or "o"}
     return {"markevery": 0.1, "markersize": 4} if marker else {}
-
-
-def _span_rounds(ax: "Axes", rounds: Ints, log: Log) -> None:
-    if len(rounds) > 1:
-        ax.set_xlim(float(rounds[0]) if log else 0, float(rounds[-1]))

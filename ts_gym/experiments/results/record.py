@@ -1,9 +1,12 @@
 """The data of a comparison, apart from what can be done with it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ts_gym.common.arrays import Ints
+import numpy as np
+
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.experiments.results.outcome import Outcome
 
 
@@ -26,3 +29,8 @@ class Record:
     @property
     def knows_regret(self) -> bool:
         return all("regret" in outcome.measures for outcome in self.outcomes.values())
+
+
+def finals_of(outcomes: Iterable[Outcome]) -> Floats:
+    """Runs x outcomes: the final regret or, where that is unknown, the reward."""
+    return np.transpose([outcome.curve[:, -1] for outcome in outcomes])

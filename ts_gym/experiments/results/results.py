@@ -139,7 +139,9 @@ class Results(Record):
     def __repr__(self) -> str:
         table = self.table().drop(columns="note", errors="ignore").rename(index=printable)
         lines = [f"{printable(self.title)}: {self.extent}", table.to_string()]
-        return "\n".join([*lines, f"Note: {self.note}."] if self.note else lines)
+        if self.note:
+            lines.append(f"Note: {self.note}.")
+        return "\n".join(lines)
 
     def _shortest_run(self) -> int:
         return min(int(self.lengths(label).min()) for label in self.outcomes)
