@@ -29,6 +29,7 @@ from ts_gym.rules.rule import Unsuitable
 from ts_gym.studies.identity import fingerprint
 from ts_gym.studies.spec import Study, Variant, blaming
 from ts_gym.tables.frames import read_frame, read_samples
+from ts_gym.tables.rewards import read_rewards
 
 
 @dataclass(eq=False)
@@ -53,30 +54,53 @@ def plan(study: Study) -> list[Cell]:
 
 
 def _cell(study: Study, problem: "_Problem", agent: "_Agent", seeds: Ints) -> Cell:
-    player = None
-    outcome = Outcome("")
-    trouble = {}
-    with blaming(f"{agent.key} ({agent.label}) on {problem.key} ({problem.label})"):
-        try:
-            with exit_as_error():
-                player = pair(problem.env, agent.factory, int(seeds[0]))
-        except Exception as error:
-            if isinstance(error, Unsuitable) and study.skip_unsuitable:
-                trouble = {"skipped": str(error)}
-            elif agent.is_ours or isinstance(error, Unsuitable) or "keyword argument" in str(error):
-                raise
-            else:
-                trouble = {"failed": f"{type(error).__name__}: {error}"}
-        if player is not None:
-            player.check_cost(seeds, int(problem.rounds[-1]))
-            outcome = Outcome.expected_of(
-                player, problem.rounds, worst_round(problem.env), problem.env
-            )
-    identity = fingerprint(problem.identity, agent.identity, study.seed, ts_gym.__version__)
     horizon = int(problem.rounds[-1])
+    outcome = Outcome("")
+    with blaming(f"{agent.key} ({agent.label}) on {problem.key} ({problem.label})"):
+        player, trouble = _try_pairing(study, problem, agent, int(seeds[0]))
+        if player is not None:
+            player.check_cost(seeds, horizon)
+            worst = worst_round(problem.env)
+            outcome = Outcome.expected_of(player, problem.rounds, worst, problem.env)
+    identity = fingerprint(problem.identity, agent.identity, study.seed, ts_gym.__version__)
     entry = cell_entry(identity, problem.label, agent.label, outcome, horizon, problem.rate)
     entry |= {"problem_settings": problem.settings, "agent_settings": agent.settings, **trouble}
     return Cell(entry, player, problem.rounds)
+
+
+def _try_pairing(
+    study: Study, problem: "_Problem", agent: "_Agent", seed: int
+) -> tuple[Player | None, dict[str, str]]:
+    """A player, or else what the manifest says of why there is none."""
+    try:
+        with exit_as_error():
+            return pair(problem.env, agent.factory, seed), {}
+    except Unsuitable as error:
+        if not study.skip_unsuitable:
+            raise
+        return None, {"skipped": str(error)}
+    except Exception as error:
+        if agent.is_ours or "keyword argument" in str(error):  # the study is at fault
+            raise
+        return None, {"failed": failure_of(error)}
+
+
+def failure_of(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
+
+
+def _described(
+    variant: Variant, kind: str, built_from: str, fixed: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """The label of a problem or an agent, and its settings for the manifest."""
+    name = variant.entry.get("label") or ", ".join([built_from, *_words(fixed)])
+    settings = {
+        "name": name,
+        kind: built_from,
+        "options": in_brief(fixed),
+        "swept": _told_apart(variant.swept),
+    }
+    return ", ".join([name, *_words(variant.swept)]), settings
 
 
 def _words(options: dict[str, Any]) -> list[str]:
@@ -94,31 +118,40 @@ def _told_apart(options: dict[str, Any]) -> dict[str, Any]:
 
 def _with_files_read(options: dict[str, Any], folder: Path) -> dict[str, Any]:
     """With each table in place of its file's name, so that a study knows it by its contents."""
-    readers: dict[str, Any] = dict.fromkeys(
-        ["rewards", "means", "availability"], ts_gym.read_rewards
-    )
-    readers["laws"] = read_samples
+    readers: dict[str, Any] = {
+        "rewards": read_rewards,
+        "means": read_rewards,
+        "availability": read_rewards,
+        "laws": read_samples,
+    }
     if "contexts" in options:
         header = header_if_named(options.get("labels"), options.get("rewards"))
         readers |= {"contexts": partial(read_frame, header=header), "rewards": read_frame}
-    files = {k: v for k, v in options.items() if k in readers and isinstance(v, str | PathLike)}
-    paths = {k: folder / v for k, v in files.items() if not is_typed_law(v)}
-    return options | {name: readers[name](path) for name, path in paths.items()}
+    return options | {
+        name: readers[name](folder / value)
+        for name, value in options.items()
+        if name in readers and isinstance(value, str | PathLike) and not is_typed_law(value)
+    }
+
+
+def _options_of(variant: Variant, folder: Path) -> dict[str, Any]:
+    """For the environment, with any `data` as its rewards."""
+    data = dict(variant.entry.get("data", {}))
+    if data and ("path" not in data or "rewards" in variant.options):
+        raise ValueError("data needs a path, and takes the place of options.rewards")
+    options = _with_files_read(variant.options, folder)
+    if data:
+        path = folder / data.pop("path")
+        options["rewards"] = read_rewards(path, **data)
+    return options
 
 
 class _Problem:
     def __init__(self, variant: Variant, study: Study) -> None:
         self.key = variant.key
-        options = variant.options
         entry = variant.entry
-        data = dict(entry.get("data", {}))
         with blaming(self.key):
-            if data and ("path" not in data or "rewards" in options):
-                raise ValueError("data needs a path, and takes the place of options.rewards")
-            options = _with_files_read(options, study.folder)
-            if data:
-                rest = {key: value for key, value in data.items() if key != "path"}
-                options["rewards"] = ts_gym.read_rewards(study.folder / data["path"], **rest)
+            options = _options_of(variant, study.folder)
             made = make_env(entry["env"], **options)
             self.identity = fingerprint(made, sorted(options.items()))
             self.env = join_single_pulls(made)
@@ -130,15 +163,8 @@ class _Problem:
                 self.identity = fingerprint(self.identity, self.rounds.tobytes())
             check_size(self.env, study.runs)
             self.rate = rate_of(self.env)
-        fixed = {**entry.get("options", {}), **data}
-        name = entry.get("label") or ", ".join([entry["env"], *_words(fixed)])
-        self.label = ", ".join([name, *_words(variant.swept)])
-        self.settings = {
-            "name": name,
-            "env": entry["env"],
-            "options": in_brief(fixed),
-            "swept": _told_apart(variant.swept),
-        }
+        fixed = {**entry.get("options", {}), **entry.get("data", {})}
+        self.label, self.settings = _described(variant, "env", entry["env"], fixed)
         if isinstance(base := made.unwrapped, OnlineEnv):
             self.settings["feedback"] = str(base.problem.feedback)
 
@@ -157,14 +183,7 @@ class _Agent:
             self.identity = fingerprint(self.factory)
         self.is_ours = is_ours(factory)
         fixed = variant.entry.get("options", {})
-        name = variant.entry.get("label") or ", ".join([label_of(agent), *_words(fixed)])
-        self.label = ", ".join([name, *_words(variant.swept)])
-        self.settings = {
-            "name": name,
-            "agent": label_of(agent),
-            "options": in_brief(fixed),
-            "swept": _told_apart(variant.swept),
-        }
+        self.label, self.settings = _described(variant, "agent", label_of(agent), fixed)
         if isinstance(needs := getattr(factory, "needs", None), str):
             self.settings["needs"] = str(needs)
 

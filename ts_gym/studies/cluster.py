@@ -45,7 +45,9 @@ class _Cluster(Executor):
     def _watch(self) -> None:
         """Dask never settles a future whose result it was fetching at the time."""
         while not self.closing.wait(WATCH_SECONDS):
-            for future in self.flying.copy() if self.is_lost else ():
+            if not self.is_lost:
+                continue
+            for future in self.flying.copy():
                 with suppress(InvalidStateError):
                     future.set_exception(CancelledError())
 

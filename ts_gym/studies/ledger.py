@@ -1,6 +1,7 @@
 """What a study's folder has, what it lacks, and what is to be replaced."""
 
 import json
+from typing import Any
 
 import numpy as np
 
@@ -24,38 +25,50 @@ class Ledger:
         self.folder = folder
         self.seeds = run_seeds(spec.seed, spec.runs)
         self.stored = stored_runs(folder.all_parts())
+        self.protocols_file = folder.incoming.path / "protocols.json"
         old = folder.check("study") or {"cells": [], "earlier_cells": [], "checkpoints": {}}
         known = {c["id"]: c for c in old["cells"] + old["earlier_cells"] if c["id"] in self.stored}
-        self.protocols_file = folder.incoming.path / "protocols.json"
-        protocols = {key: entry["protocol"] for key, entry in known.items()}
-        if self.protocols_file.exists():
-            protocols |= json.loads(self.protocols_file.read_bytes())
-        for entry in (cell.entry for cell in cells):
-            entry["protocol"] = protocols.get(entry["id"], entry["protocol"])
-            known.pop(entry["id"], None)
+        self._recall_protocols(known)
 
         # In one folder a pair of labels always means one thing, also to whoever reads the Parquet.
+        ids = {cell.entry["id"] for cell in cells}
+        others = [entry for identity, entry in known.items() if identity not in ids]
         listed = {_labels(cell.entry) for cell in cells}
-        self.changed = {_labels(entry) for entry in known.values()} & listed
-        if self.changed and not replace:
-            problem, agent = min(self.changed)
-            raise ValueError(
-                f"{folder.path} holds results for {agent} on {problem} from a different seed, "
-                "settings, data, checkpoints, code or version of ts-gym: use another folder, or "
-                "discard the changed results with replace=True"
-            )
-        self.earlier = [entry for entry in known.values() if _labels(entry) not in listed]
-        self.checkpoints = old["checkpoints"] | {
-            str(cell.rounds[-1]): cell.rounds.tolist() for cell in cells
-        }
-        for entry in self.earlier:  # their curves keep the rounds at which they were played
-            horizon = str(entry["horizon"])
-            if old["checkpoints"].get(horizon) != self.checkpoints.get(horizon):
-                entry.setdefault("checkpoints", old["checkpoints"].get(horizon))
+        self.changed = {_labels(entry) for entry in others} & listed
+        self.earlier = [entry for entry in others if _labels(entry) not in listed]
+        if not replace:
+            self._refuse_changes()
+        self.checkpoints = self._merge_checkpoints(old["checkpoints"])
         if self.is_replacing:
             folder.incoming.create()
         else:
             self._take_over()
+
+    def _recall_protocols(self, known: dict[str, dict[str, Any]]) -> None:
+        protocols = {identity: entry["protocol"] for identity, entry in known.items()}
+        if self.protocols_file.exists():
+            protocols |= json.loads(self.protocols_file.read_bytes())
+        for cell in self.cells:
+            if cell.entry["id"] in protocols:
+                cell.entry["protocol"] = protocols[cell.entry["id"]]
+
+    def _refuse_changes(self) -> None:
+        if self.changed:
+            problem, agent = min(self.changed)
+            raise ValueError(
+                f"{self.folder.path} holds results for {agent} on {problem} from a different seed, "
+                "settings, data, checkpoints, code or version of ts-gym: use another folder, or "
+                "discard the changed results with replace=True"
+            )
+
+    def _merge_checkpoints(self, old: dict[str, list[int]]) -> dict[str, list[int]]:
+        """By horizon. An earlier cell that was played at other rounds keeps a note of them."""
+        merged = old | {str(cell.rounds[-1]): cell.rounds.tolist() for cell in self.cells}
+        for entry in self.earlier:
+            horizon = str(entry["horizon"])
+            if old.get(horizon) != merged.get(horizon):
+                entry.setdefault("checkpoints", old.get(horizon))
+        return merged
 
     @property
     def is_replacing(self) -> bool:
@@ -75,14 +88,13 @@ class Ledger:
             "first_run_seed": int(self.seeds[0]),
         }
         all_are_wanted = self.spec.checkpoints is not None
+        most = MOST_CHOSEN + 1 if all_are_wanted else most_checkpoints(self.spec.runs)
         return new_manifest(
             "study",
             runs=self.spec.runs,
             settings=settings,
             checkpoints=self.checkpoints,
-            most_checkpoints=MOST_CHOSEN + 1
-            if all_are_wanted
-            else most_checkpoints(self.spec.runs),
+            most_checkpoints=most,
             cells=[cell.entry for cell in self.cells],
             earlier_cells=self.earlier,
         )

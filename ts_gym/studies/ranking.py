@@ -8,6 +8,7 @@ import pandas as pd
 
 from ts_gym.common.arrays import Floats
 from ts_gym.experiments.results.intervals import estimate
+from ts_gym.experiments.results.record import finals_of
 from ts_gym.experiments.results.results import Results
 
 VERSION_1_BASELINES = ["uniform", "ftl"]
@@ -49,10 +50,11 @@ def rank(problems: dict[str, Results], scores: pd.DataFrame | None = None) -> li
     members = defaultdict(list)
     for agent, labels in played.items():
         members[tuple(labels)].append(agent)
-    return [
-        Group(labels, _standings(members[labels], {k: problems[k] for k in labels}, scores))
-        for labels in sorted(members, key=lambda labels: (len(members[labels]) == 1, -len(labels)))
+    groups = [
+        Group(labels, _standings(agents, {label: problems[label] for label in labels}, scores))
+        for labels, agents in members.items()
     ]
+    return sorted(groups, key=lambda group: (len(group.standings) == 1, -len(group.problems)))
 
 
 def _standings(
@@ -81,5 +83,5 @@ def _standings(
 
 def _losses(results: Results, agents: list[str]) -> Floats:
     """Runs x agents, where less is better."""
-    finals = np.transpose([results.outcomes[agent].curve[:, -1] for agent in agents])
+    finals = finals_of(results.outcomes[agent] for agent in agents)
     return finals if results.knows_regret else -finals

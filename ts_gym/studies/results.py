@@ -20,6 +20,7 @@ from ts_gym.experiments.results.saving import load_comparison
 from ts_gym.experiments.results.storage import Folder
 from ts_gym.plotting import printable
 
+_SIDES = ("problem", "agent")
 _OWN_COLUMNS = {
     "problem",
     "agent",
@@ -74,6 +75,20 @@ def _read_problems(folder: Folder, manifest: Manifest) -> dict[str, Results]:
     return problems
 
 
+def _swept_columns(cells: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
+    """Each swept parameter's column, side and key. The column names the side where keys clash."""
+    keys = {
+        side: dict.fromkeys(key for cell in cells for key in cell[f"{side}_settings"]["swept"])
+        for side in _SIDES
+    }
+    clashes = (keys["problem"].keys() & keys["agent"].keys()) | _OWN_COLUMNS
+    return [
+        (f"{side}.{key}" if key in clashes else key, side, key)
+        for side in _SIDES
+        for key in keys[side]
+    ]
+
+
 class StudyResults:
     """What a study's folder held when it was read."""
 
@@ -93,10 +108,8 @@ class StudyResults:
         return self.problems[checks.one_of("problem", problem, self.problems)]
 
     def _is_finished(self, cell: dict[str, Any]) -> bool:
-        return (
-            cell["problem"] in self.problems
-            and cell["agent"] in self.problems[cell["problem"]].outcomes
-        )
+        results = self.problems.get(cell["problem"])
+        return results is not None and cell["agent"] in results.outcomes
 
     @property
     def failures(self) -> dict[tuple[str, str], str]:
@@ -119,30 +132,20 @@ class StudyResults:
     @cached_property
     def _table(self) -> pd.DataFrame:
         cells = [cell for cell in self.cells if self._is_finished(cell)]
-        sides = ("problem", "agent")
-        swept = {
-            side: dict.fromkeys(k for c in cells for k in c[f"{side}_settings"]["swept"])
-            for side in sides
-        }
-        clashes = (swept["problem"].keys() & swept["agent"].keys()) | _OWN_COLUMNS
+        if not cells:
+            return pd.DataFrame(columns=[*_SIDES, "regret", "ci_low", "ci_high"])
+        swept = _swept_columns(cells)
         figures = {
             label: dict(zip(results.labels, results.rows(), strict=True))
             for label, results in self.problems.items()
         }
         rows = []
         for cell in cells:
-            row = {side: cell[f"{side}_settings"]["name"] for side in sides}
-            for side in sides:
-                values = cell[f"{side}_settings"]["swept"]
-                row |= {
-                    f"{side}.{key}" if key in clashes else key: values.get(key)
-                    for key in swept[side]
-                }
+            row = {side: cell[f"{side}_settings"]["name"] for side in _SIDES}
+            for column, side, key in swept:
+                row[column] = cell[f"{side}_settings"]["swept"].get(key)
             rows.append(row | figures[cell["problem"]][cell["agent"]])
-        empty = [*sides, "regret", "ci_low", "ci_high"]
-        return pd.DataFrame(rows, columns=None if rows else empty).fillna(
-            {"protocol": "", "note": ""}
-        )
+        return pd.DataFrame(rows).fillna({"protocol": "", "note": ""})
 
     def to_latex(self, *, transpose: bool = False) -> str:
         """A booktabs table of final regrets: problems by agents, or else agents by problems."""

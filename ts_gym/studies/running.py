@@ -14,7 +14,7 @@ from ts_gym.experiments.exits import exit_as_error
 from ts_gym.experiments.players.player import Player
 from ts_gym.experiments.results.parts import Runs
 from ts_gym.experiments.results.storage import Folder
-from ts_gym.studies.cells import Cell, plan
+from ts_gym.studies.cells import Cell, failure_of, plan
 from ts_gym.studies.cluster import dask_executor
 from ts_gym.studies.ledger import Ledger
 from ts_gym.studies.results import StudyResults
@@ -62,11 +62,8 @@ def run_study(
         stack.enter_context(folder.locked())
         ledger = Ledger(spec, cells, folder, replace)
         parts = scheduling.REMOTE_PARTS if executor and workers is None else cores
-        # Training is slow and is not stored, so each trained cell is saved before the next begins.
-        playable = [cell for cell in cells if cell.player and len(ledger.missing(cell))]
-        trained = [cell for cell in playable if cell.player and cell.player.trains]
         computed = 0
-        for group in [[cell for cell in playable if cell not in trained], *([c] for c in trained)]:
+        for group in _groups_to_play(ledger):
             tasks = _tasks(group, ledger, parts, display)
             computed += _play(tasks, ledger.destination, cores, executor, display)
         ledger.finish()
@@ -76,6 +73,19 @@ def run_study(
             for name in OUTPUTS[1:]:
                 results.export(folder.path / name)
     return results
+
+
+def _groups_to_play(ledger: Ledger) -> list[list[Cell]]:
+    """Training is slow and is not stored, so each trained cell is saved before the next begins."""
+    together = []
+    alone = []
+    for cell in ledger.cells:
+        if cell.player and len(ledger.missing(cell)):
+            if cell.player.trains:
+                alone.append([cell])
+            else:
+                together.append(cell)
+    return [together, *alone]
 
 
 def _tasks(
@@ -103,7 +113,7 @@ def _train(cell: Cell, player: Player, display: Display) -> bool:
         with exit_as_error():
             player.prepare(display)
     except Exception as error:
-        cell.entry["failed"] = f"{type(error).__name__}: {error}"
+        cell.entry["failed"] = failure_of(error)
         return False
     cell.entry["protocol"] = player.protocol
     return True
@@ -125,7 +135,7 @@ def _play(
     ):
         for task, measures in finished:
             if isinstance(measures, Exception):
-                task.key.entry.setdefault("failed", f"{type(measures).__name__}: {measures}")
+                task.key.entry.setdefault("failed", failure_of(measures))
             else:
                 writer.put(Runs(task.key.entry, task.first, task.seeds, measures))
                 computed += len(task.seeds)

@@ -39,7 +39,9 @@ def source_digests(names: Iterable[str]) -> dict[str, str]:
 def with_submodules(modules: Iterable[str], attributes: Collection[str]) -> list[str]:
     """These modules, and the local submodules that any chain of these attributes leads to."""
     found = sorted(modules)
-    for name in found if attributes else ():  # it grows as it is read
+    if not attributes:
+        return found
+    for name in found:  # it grows as it is read
         top, *rest = name.split(".")
         folders = [folder for folder in _top_level(top)[1] if is_local(top, folder)]
         for part in rest:
@@ -127,7 +129,9 @@ def _check_current(name: str, file: Path, now: str) -> None:
     if module is None or name == "__main__" or module.__spec__ is None:
         return
     spec, before = _first_seen.get(name, (None, now))
-    if before != now if spec is module.__spec__ else _is_newer_than_import(module, file):
+    was_seen = spec is module.__spec__
+    is_edited = before != now if was_seen else _is_newer_than_import(module, file)
+    if is_edited:
         raise ValueError(
             f"{file} was edited after it was imported, so its older code would run: "
             "reload it, or restart Python"

@@ -17,6 +17,20 @@ from ts_gym.numerics.seeds import MAX_SEED
 
 MAX_CELLS = 100_000
 
+_STUDY_KEYS = {
+    "title": str,
+    "runs": object,
+    "seed": object,
+    "checkpoints": object,
+    "skip_unsuitable": bool,
+    "problems": list,
+    "agents": list,
+}
+_ENTRY_KEYS = {"label": str, "options": Mapping, "sweep": Mapping}
+_PROBLEM_KEYS = {"env": str, "data": Mapping, **_ENTRY_KEYS}
+_AGENT_KEYS = {"agent": object, **_ENTRY_KEYS}
+_IN_WORDS = {str: "text", bool: "true or false", list: "a list of tables", Mapping: "a table"}
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -52,9 +66,8 @@ def blaming(key: str) -> Iterator[None]:
     try:
         yield
     except (ValueError, TypeError, OSError) as error:
-        raise (TypeError if isinstance(error, TypeError) else ValueError)(
-            f"{key}: {error}"
-        ) from error
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{key}: {error}") from error
 
 
 def read_study(source: str | PathLike[str] | Mapping[str, Any]) -> Study:
@@ -69,22 +82,9 @@ def read_study(source: str | PathLike[str] | Mapping[str, Any]) -> Study:
             contents = tomllib.loads(path.read_text("utf-8-sig"))
         folder = path.parent
         title = path.stem
-    _check_table(
-        "the study",
-        contents,
-        {
-            "title": str,
-            "runs": object,
-            "seed": object,
-            "checkpoints": object,
-            "skip_unsuitable": bool,
-            "problems": list,
-            "agents": list,
-        },
-    )
-    shared = {"label": str, "options": Mapping, "sweep": Mapping}
-    problems = _variants(contents, "problems", "env", {"env": str, "data": Mapping, **shared})
-    agents = _variants(contents, "agents", "agent", {"agent": object, **shared})
+    _check_table("the study", contents, _STUDY_KEYS)
+    problems = _variants(contents, "problems", "env", _PROBLEM_KEYS)
+    agents = _variants(contents, "agents", "agent", _AGENT_KEYS)
     checks.within_limit("problems x agents", len(problems) * len(agents), MAX_CELLS)
     return Study(
         contents.get("title", title),
@@ -101,26 +101,23 @@ def read_study(source: str | PathLike[str] | Mapping[str, Any]) -> Study:
 def _checkpoints(given: Any) -> Ints | None:
     if given is None:
         return None
-    return (
-        read_rounds(given) if isinstance(given, str) else chosen_rounds(given)
-    )  # TOML has no range
+    if isinstance(given, str):  # TOML has no range
+        return read_rounds(given)
+    return chosen_rounds(given)
 
 
-def _check_table(key: str, table: Any, kinds: dict[str, type]) -> None:
+def _check_table(key: str, table: Any, kinds: Mapping[str, type]) -> None:
     with blaming(key):
         if not isinstance(table, Mapping):
             raise TypeError(f"expected a table, not {table!r:.60}")
         for name, value in table.items():
             kind = kinds[checks.one_of("key", name, kinds)]
             if not isinstance(value, kind):
-                wanted = {str: "text", bool: "true or false", list: "a list of tables"}.get(
-                    kind, "a table"
-                )
-                raise TypeError(f"{name} must be {wanted}, not {value!r:.60}")
+                raise TypeError(f"{name} must be {_IN_WORDS[kind]}, not {value!r:.60}")
 
 
 def _variants(
-    contents: Mapping[str, Any], section: str, required: str, kinds: dict[str, type]
+    contents: Mapping[str, Any], section: str, required: str, kinds: Mapping[str, type]
 ) -> list[Variant]:
     if not contents.get(section):
         raise ValueError(f"{section}: a study needs at least one [[{section}]] table")
