@@ -32,10 +32,13 @@ class Assignments(DecisionSet):
 
     def allocate(self) -> None:
         # Job number `side` is a dummy, which holds the worker who is being placed.
-        self.wages, self.prices, self.slack = (np.empty(self.side + 1) for _ in range(3))
-        self.holder, self.previous, self.visited = (
-            np.empty(self.side + 1, np.int64) for _ in range(3)
-        )
+        jobs = self.side + 1
+        self.wages = np.empty(jobs)
+        self.prices = np.empty(jobs)
+        self.slack = np.empty(jobs)
+        self.holder = np.empty(jobs, np.int64)
+        self.previous = np.empty(jobs, np.int64)
+        self.visited = np.empty(jobs, np.int64)
 
     @compiled
     def solve(self, scores: Floats, decision: Floats) -> None:
@@ -83,7 +86,8 @@ class Assignments(DecisionSet):
 
     def measure(self) -> Geometry:
         n = self.side
-        return Geometry.of_subsets((n, n), 2 * n * (n > 1), math.lgamma(n + 1), 2 * n)
+        diameter = 2 * n if n > 1 else 0
+        return Geometry.of_subsets((n, n), diameter, math.lgamma(n + 1), 2 * n)
 
     def describe(self, decision: ArrayLike) -> list[int]:
         """Each worker's job."""

@@ -27,6 +27,13 @@ def places_of_edges(
     if not any(pairs) and not any(map(_ARROW.search, names)):
         _refuse_near_names(edges, names, directed, keys or [""] * len(edges))
         return None
+    return _one_name_each(edges, names, _meanings(edges, names, pairs, directed))
+
+
+def _meanings(
+    edges: list[Edge], names: list[str], pairs: list[list[Edge]], directed: bool
+) -> list[set[int]]:
+    """For each name, the numbers of the edges that it may mean."""
     numbers = defaultdict(list)
     for number, edge in enumerate(edges):
         numbers[edge].append(number)
@@ -36,7 +43,10 @@ def places_of_edges(
     for name, readings in zip(names, pairs, strict=True):
         found = {number for pair in readings for number in numbers[pair]}
         meanings.append({n for n in found if _spells(name, edges[n])} or found)
+    return meanings
 
+
+def _one_name_each(edges: list[Edge], names: list[str], meanings: list[set[int]]) -> list[int]:
     places: dict[int, int] = {}
     for place, (name, meant) in enumerate(zip(names, meanings, strict=True)):
         if not meant:

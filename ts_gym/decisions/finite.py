@@ -56,7 +56,8 @@ class Experts(FiniteSet):
             decisions[arms[lane], lane] = 1
 
     def measure(self) -> Geometry:
-        return Geometry(2 * (self.n > 1), expected_maximum(self.n), (1, 1), 1, 2)
+        diameter = 2 if self.n > 1 else 0
+        return Geometry(diameter, expected_maximum(self.n), (1, 1), 1, 2)
 
     def describe(self, decision: ArrayLike) -> int:
         """The expert's number."""

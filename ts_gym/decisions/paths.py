@@ -15,7 +15,7 @@ from ts_gym.common.fixed import fixed
 from ts_gym.decisions.base import DecisionSet, Geometry
 from ts_gym.decisions.edge_names import places_of_edges
 from ts_gym.decisions.graphs import counted_keys, is_undirected, label, read_edges
-from ts_gym.decisions.routes import Arc, distances, neighbours, neighbours_either_way, usable
+from ts_gym.decisions.routes import Arc, distances, neighbours_ahead, neighbours_either_way, usable
 from ts_gym.decisions.searches import Dijkstra, Search, Sweep
 from ts_gym.engine import compiled
 
@@ -56,22 +56,19 @@ class Paths(DecisionSet):
         self.edges, self._keys, numbers = read_edges(edges)
         self.n = len(self.edges)
         self._source, self._target = label(source), label(target)
-        for role, node in (("source", self._source), ("target", self._target)):
-            if node is None and node not in numbers:
-                raise ValueError(f"a graph needs {role}=, one of its nodes")
-            if node not in numbers:
-                raise ValueError(f"there is no path: the {role} {node!r} is on no edge")
-        if self._source == self._target:
+        start = _number_of("source", self._source, numbers)
+        end = _number_of("target", self._target, numbers)
+        if start == end:
             raise ValueError(f"the source and the target are the same node, {source!r}")
 
         arcs = [Arc(numbers[tail], numbers[head], e) for e, (tail, head) in enumerate(self.edges)]
         if not self.directed:
             arcs += [Arc(head, tail, edge) for tail, head, edge in arcs]
-        start, end = numbers[self._source], numbers[self._target]
-        if end not in distances(neighbours((tail, head) for tail, head, _ in arcs), start):
-            hint = ": edges are one-way, unless you give directed=False"
-            hint *= end in distances(neighbours_either_way(arcs), start)
-            raise ValueError(f"there is no path from {source!r} to {target!r}{hint}")
+        if end not in distances(neighbours_ahead(arcs), start):
+            message = f"there is no path from {source!r} to {target!r}"
+            if end in distances(neighbours_either_way(arcs), start):
+                message += ": edges are one-way, unless you give directed=False"
+            raise ValueError(message)
         self._search = _choose_search(arcs, len(numbers), start, end, self.directed)
         self.clips_scores = isinstance(self._search, Dijkstra)
 
@@ -88,8 +85,7 @@ class Paths(DecisionSet):
             for end in ((r, c + 1), (r + 1, c))
             if end[0] < rows and end[1] < columns
         ]
-        options = {} if directed is True else {"directed": directed}  # a subclass may not take it
-        return cls(edges, (0, 0), (rows - 1, columns - 1), **options)
+        return cls(edges, (0, 0), (rows - 1, columns - 1), directed=directed)
 
     @property
     def source(self) -> Hashable:
@@ -144,6 +140,14 @@ class Paths(DecisionSet):
     def __repr__(self) -> str:
         kind = "edges" if self.directed else "two-way edges"
         return f"Paths({self.n} {kind}, {self._source!r} to {self._target!r})"
+
+
+def _number_of(role: str, node: Hashable, numbers: dict[Hashable, int]) -> int:
+    if node in numbers:
+        return numbers[node]
+    if node is None:
+        raise ValueError(f"a graph needs {role}=, one of its nodes")
+    raise ValueError(f"there is no path: the {role} {node!r} is on no edge")
 
 
 def _choose_search(arcs: list[Arc], n_nodes: int, start: int, end: int, directed: bool) -> Search:

@@ -4,12 +4,18 @@ import math
 from collections import Counter
 
 from ts_gym.decisions.base import Geometry
-from ts_gym.decisions.routes import Arc, Neighbours, distances, neighbours, neighbours_either_way
+from ts_gym.decisions.routes import (
+    Arc,
+    Neighbours,
+    distances,
+    neighbours_ahead,
+    neighbours_either_way,
+)
 
 
 def bound_routes(arcs: list[Arc], source: int, target: int) -> Geometry:
     """For the arcs that `usable` leaves. The fewest edges are exact, and the rest are bounds."""
-    onward = neighbours((tail, head) for tail, head, _ in arcs)
+    onward = neighbours_ahead(arcs)
     edges = {edge: (tail, head) for tail, head, edge in arcs}
     degrees = Counter(node for ends in edges.values() for node in ends)
     fewest = distances(onward, source)[target]

@@ -27,6 +27,10 @@ def neighbours(steps: Iterable[tuple[int, int]]) -> Neighbours:
     return found
 
 
+def neighbours_ahead(arcs: list[Arc]) -> Neighbours:
+    return neighbours((tail, head) for tail, head, _ in arcs)
+
+
 def neighbours_either_way(arcs: list[Arc]) -> Neighbours:
     steps = (step for tail, head, _ in arcs for step in ((tail, head), (head, tail)))
     return neighbours(dict.fromkeys(steps))
@@ -51,12 +55,14 @@ def usable(arcs: list[Arc], source: int, target: int) -> list[Arc]:
     """
     arcs = [arc for arc in arcs if arc.tail not in (arc.head, target) and arc.head != source]
     arcs = _between(arcs, source, target)
-    return arcs and _between(_through_blocks(arcs, source, target), source, target)
+    if not arcs:
+        return []
+    return _between(_through_blocks(arcs, source, target), source, target)
 
 
 def _between(arcs: list[Arc], source: int, target: int) -> list[Arc]:
     """Those that the source reaches, and that reach the target."""
-    reached = distances(neighbours((tail, head) for tail, head, _ in arcs), source)
+    reached = distances(neighbours_ahead(arcs), source)
     reaching = distances(neighbours((head, tail) for tail, head, _ in arcs), target)
     return [arc for arc in arcs if arc.tail in reached and arc.head in reaching]
 

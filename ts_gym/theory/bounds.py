@@ -28,7 +28,7 @@ def _rounds(horizon: ArrayLike) -> Floats:
     return _values("horizon", horizon, 1)
 
 
-def _sizes(**sizes: float) -> None:
+def _check_sizes(**sizes: float) -> None:
     for name, size in sizes.items():
         checks.number(name, size, 0)
 
@@ -50,7 +50,7 @@ def tsg_bound(*, epsilon: float, horizon: ArrayLike, n: int, D: float, R: float,
     >>> round(tsg_bound(epsilon=1e-3, horizon=1000, n=2, D=2, R=1, A2=2**0.5), 2)
     199.78
     """
-    _sizes(D=D, R=R, A2=A2)
+    _check_sizes(D=D, R=R, A2=A2)
     root = math.sqrt(checks.positive("epsilon", epsilon))
     n = _count(n)
     per_round = root * R * A2 * expected_length(n) + epsilon * R * A2**2 / 2
@@ -75,7 +75,7 @@ def smoothing_bound(*, epsilon: float, horizon: ArrayLike, G: float, v: float) -
 
     For experts whose rewards span r, G = `expected_maximum(n)` and v = r^2 / 4.
     """
-    _sizes(G=G, v=v)
+    _check_sizes(G=G, v=v)
     root = math.sqrt(checks.positive("epsilon", epsilon))
     return _plain(G * (math.sqrt(2) / root + root * v * _rounds(horizon)))
 
@@ -85,8 +85,12 @@ def anytime_bound(*, horizon: ArrayLike, G: float, v: float, u: float | None = N
 
     It is least at the default, u = v.
     """
-    _sizes(G=G, v=v)
-    u, ratio = (v, 1.0) if u is None else (u, v / checks.positive("u", u))
+    _check_sizes(G=G, v=v)
+    if u is None:
+        u = v
+        ratio = 1.0  # also where v is 0
+    else:
+        ratio = v / checks.positive("u", u)
     return _plain(G * (1 + ratio) * np.sqrt(2 * u * _rounds(horizon)))
 
 
@@ -101,7 +105,7 @@ def ada_tsg_bound(*, horizon: ArrayLike, G: float, v: float, W: float) -> Any:
 
 def fpl_bound(*, epsilon: float, horizon: ArrayLike, D: float, R: float, A1: float) -> Any:
     """Kalai and Vempala's Theorem 1.1(a), for FPL and FLL: eps R A1 T + D / eps."""
-    _sizes(D=D, R=R, A1=A1)
+    _check_sizes(D=D, R=R, A1=A1)
     return _plain(checks.positive("epsilon", epsilon) * R * A1 * _rounds(horizon) + D / epsilon)
 
 
@@ -110,21 +114,21 @@ def fpl_star_bound(*, epsilon: float, best: ArrayLike, n: int, D: float, A1: flo
 
     It is eps A1 best + D (1 + ln n) / eps, where `best` is the best decision's total.
     """
-    _sizes(D=D, A1=A1)
+    _check_sizes(D=D, A1=A1)
     noise = D * (1 + math.log(_count(n))) / checks.positive("epsilon", epsilon)
     return _plain(epsilon * A1 * _values("best", best) + noise)
 
 
 def hannan_bound(*, delta: float, horizon: ArrayLike, D: float, R: float, A1: float) -> Any:
     """FPL on Hannan's schedule: (2 delta R A1 + D / delta) sqrt(T), at every T."""
-    _sizes(D=D, R=R, A1=A1)
+    _check_sizes(D=D, R=R, A1=A1)
     rate = 2 * checks.positive("delta", delta) * R * A1 + D / delta
     return _plain(rate * np.sqrt(_rounds(horizon)))
 
 
 def hedge_bound(*, eta: float, horizon: ArrayLike, n: int, spread: float = 1.0) -> Any:
     """Hedge on rewards that span `spread`: ln(n) / eta + eta spread^2 T / 8."""
-    _sizes(spread=spread)
+    _check_sizes(spread=spread)
     start = math.log(_count(n)) / checks.positive("eta", eta)
     return _plain(start + eta * spread**2 * _rounds(horizon) / 8)
 
@@ -150,6 +154,10 @@ def _over_arms(term: Callable[[Floats], Floats], gaps: ArrayLike, horizon: Array
     return _plain((term(rounds[..., None] * g**2) / g + g).sum(-1))
 
 
+def _hu_zhang_term(x: Any) -> Any:
+    return 1270 * np.log(x + CUBE_ROOT_100) + 182.5
+
+
 def hu_zhang_bound(gaps: ArrayLike, horizon: ArrayLike) -> Any:
     """The poster's bound on Gaussian TS: the sum of (1270 ln(T g^2 + 100^(1/3)) + 182.5) / g + g.
 
@@ -159,7 +167,7 @@ def hu_zhang_bound(gaps: ArrayLike, horizon: ArrayLike) -> Any:
     >>> round(hu_zhang_bound([0, 0.1], 10_000))
     60887
     """
-    return _over_arms(lambda x: 1270 * np.log(x + CUBE_ROOT_100) + 182.5, gaps, horizon)
+    return _over_arms(_hu_zhang_term, gaps, horizon)
 
 
 def agrawal_goyal_bound(gaps: ArrayLike, horizon: ArrayLike) -> Any:
@@ -175,10 +183,12 @@ def hu_zhang_worst_case_bound(n_arms: int, horizon: ArrayLike) -> Any:
     b(y) = 1270 ln(y + 100^(1/3)) + 182.5.
     """
     others = _count(n_arms) - 1
+    if not others:
+        return _plain(np.zeros_like(_rounds(horizon)))
     y = 1e4 * others
-    for _ in range(50 if others else 0):  # where the derivative is 0
-        y = others * (1270 * math.log(y + CUBE_ROOT_100) + 182.5 - 2540 * y / (y + CUBE_ROOT_100))
-    slow = others * (1270 * math.log(y + CUBE_ROOT_100) + 182.5) / math.sqrt(y or 1)
+    for _ in range(50):  # where the derivative is 0
+        y = others * (_hu_zhang_term(y) - 2540 * y / (y + CUBE_ROOT_100))
+    slow = others * _hu_zhang_term(y) / math.sqrt(y)
     return _plain((math.sqrt(y) + slow) * np.sqrt(_rounds(horizon)) + others)
 
 
@@ -190,7 +200,9 @@ def first_useful_horizon(bound: Callable[[ArrayLike, float], float], gaps: Array
     """
     worst = float(_values("gaps", gaps, 0, 1).max(initial=0))
     horizon = 1.0
-    for _ in range(100 if worst else 0):  # both bounds grow like ln T, so this settles quickly
+    if not worst:
+        return horizon
+    for _ in range(100):  # both bounds grow like ln T, so this settles quickly
         horizon = bound(gaps, horizon) / worst
     return horizon
 

@@ -31,9 +31,8 @@ def expected_regret(
     """
     env = LinearExpertsEnv(rewards=rewards, reward_range=reward_range)
     table = env.adversary.table
-    return regret_of(
-        probabilities_over(agent, env, table, np.arange(len(table)), exact=True), table
-    )
+    chances = probabilities_over(agent, env, table, np.arange(len(table)), exact=True)
+    return regret_of(chances, table)
 
 
 def regret_of(chances: Floats, table: Floats) -> float:
@@ -106,13 +105,15 @@ def _by_playing(
     viewer = None
     if not is_ours(type(learner)):  # it may read observations, so it gets real ones
         viewer = LinearExpertsEnv(rewards=table, reward_range=env.problem.reward_range)
-    observation = viewer.reset(seed=0)[0] if viewer else None
+        observation = viewer.reset(seed=0)[0]
     chances = np.empty((len(rounds), table.shape[1]))
     t = 0
     for place, stop in enumerate(rounds.tolist()):
         for row in table[t:stop]:
-            action = learner.act(observation) if viewer else 0
-            observation = viewer.step(action)[0] if viewer else None
+            action = 0
+            if viewer:
+                action = learner.act(observation)
+                observation = viewer.step(action)[0]
             learner.update(action, float(row[action]), row.copy())
         t = stop
         chances[place] = learner.probabilities()

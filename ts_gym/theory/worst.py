@@ -63,19 +63,18 @@ def worst_case(
         return regret_of(probabilities_over(agent, env, table, rounds, exact=True), table)
 
     grid = "0s and 1s" if steps == 1 else f"multiples of 1/{steps}"
-    floor = minimax_regret(horizon) * (n > 1)
+    floor = minimax_regret(horizon) if n > 1 else 0.0
     if n == 2 and law:
         induction = on_totals if isinstance(learner, NeedsEnvironment) else on_the_gap
         table = induction(law, horizon, steps)
         return WorstCase(regret(table), table, True, f"the worst of all sequences of {grid}", floor)
 
-    tries = (
-        min(1000, 3 * 10**5 // (n * horizon)) if tries is None else checks.whole("tries", tries, 0)
-    )
+    if tries is None:
+        tries = min(1000, 3 * 10**5 // (n * horizon))
+    tries = checks.whole("tries", tries, 0)
     rng = np.random.default_rng(checks.whole("seed", seed, 0, np.inf))
-    worst, table = max(
-        ((regret(x), x) for x in _starts(n, horizon, steps, rng)), key=lambda pair: pair[0]
-    )
+    starts = ((regret(table), table) for table in _starts(n, horizon, steps, rng))
+    worst, table = max(starts, key=lambda pair: pair[0])
     for _ in range(tries):
         changed = _mutated(table, steps, rng)
         if (value := regret(changed)) >= worst:
@@ -94,8 +93,7 @@ def _starts(n: int, horizon: int, steps: int, rng: np.random.Generator) -> Itera
         rng.random((horizon, n)) < 0.5,
     ):
         for share in (1, 0.95, 0.9, 0.8, 0.5):
-            table = np.where(t < share * horizon, race, expert == 0).astype(float)
-            yield table
+            yield np.where(t < share * horizon, race, expert == 0).astype(float)
         if steps > 1:
             yield np.where(t == 0, np.floor(steps * race / 2) / steps, race)
     for share in (0, 0.1, 0.33, 0.45):
