@@ -1,5 +1,6 @@
 """The online protocol: a new network learns within the one episode that it is scored on."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Floats
 from ts_gym.experiments.players.pairing import horizon_of
 from ts_gym.numerics.seeds import KeyChain, Role, lane_seeds
 from ts_gym.rl import settings
@@ -40,7 +42,7 @@ class OnlineLearner:
         """Start again from a new network."""
         self._seeds = lane_seeds(seed, 1, self._seeds)
         self._keys = KeyChain(self._seeds, Role.TRAINING)
-        with seeded(int(self._keys.take()[0])):
+        with self._seeded():
             self.model = build(self.algorithm, CountedFromZero(self.spaces), self.hyperparameters)
         self.model.set_logger(Logger(None, []))
         self.model.exploration_rate = 1.0
@@ -58,29 +60,38 @@ class OnlineLearner:
         self._reward = (checks.number("reward", reward) - self.centre) / self.unit
 
     def _learn(self, following: Any) -> None:
-        model = self.model
-        (observation, action) = self.policy.latest
         rewards = np.array([self._reward])
-        going = np.zeros(1)
         self._reward = None
-        model.num_timesteps += 1
-        model._update_current_progress_remaining(model.num_timesteps, self.horizon)
+        self.model.num_timesteps += 1
+        self.model._update_current_progress_remaining(self.model.num_timesteps, self.horizon)
         if self.algorithm == "dqn":
-            model.replay_buffer.add(observation, following, action, rewards, going, [{}])
-            model._on_step()
-            due = model.num_timesteps % model.train_freq.frequency == 0
-            if due and model.num_timesteps > model.learning_starts:
-                with seeded(int(self._keys.take()[0])):
-                    model.train(max(1, model.gradient_steps), model.batch_size)
-            return
-        buffer = model.rollout_buffer
-        blank = torch.zeros(1)
-        buffer.add(observation, action, rewards, going, blank, blank)
+            self._learn_by_replay(rewards, following)
+        else:
+            self._learn_by_rollout(rewards, following)
+
+    def _learn_by_replay(self, rewards: Floats, following: Any) -> None:
+        model = self.model
+        observation, action = self.policy.latest
+        model.replay_buffer.add(observation, following, action, rewards, np.zeros(1), [{}])
+        model._on_step()
+        is_due = model.num_timesteps % model.train_freq.frequency == 0
+        if is_due and model.num_timesteps > model.learning_starts:
+            with self._seeded():
+                model.train(max(1, model.gradient_steps), model.batch_size)
+
+    def _learn_by_rollout(self, rewards: Floats, following: Any) -> None:
+        buffer = self.model.rollout_buffer
+        observation, action = self.policy.latest
+        blank = torch.zeros(1)  # until `_appraise`
+        buffer.add(observation, action, rewards, np.zeros(1), blank, blank)
         if buffer.full:
-            with seeded(int(self._keys.take()[0])):
+            with self._seeded():
                 self._appraise(following)
-                model.train()
+                self.model.train()
             buffer.reset()
+
+    def _seeded(self) -> AbstractContextManager[None]:
+        return seeded(int(self._keys.take()[0]))
 
     @torch.no_grad()
     def _appraise(self, following: Any) -> None:

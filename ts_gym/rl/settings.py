@@ -51,7 +51,12 @@ def steps(algorithm: str, task: Task) -> int:
 
 
 def copies(algorithm: str, task: Task, steps: int, given: dict[str, Any]) -> int:
-    most = 64 if algorithm == "dqn" else 128 if _takes_whole_episodes(algorithm, task) else 256
+    if algorithm == "dqn":
+        most = 64
+    elif _takes_whole_episodes(algorithm, task):
+        most = 128
+    else:
+        most = 256
     least = 2 if given.get("n_steps", task.horizon) == 1 else 1  # one advantage has no spread
     return min(most, least + steps // 1000)
 
@@ -62,15 +67,13 @@ def _takes_whole_episodes(algorithm: str, task: Task) -> bool:
 
 
 def pretraining(algorithm: str, task: Task, copies: int, given: dict[str, Any]) -> dict[str, Any]:
-    sees_far = task.horizon <= LONG or task.layout is not None
-    gamma = 0.0 if not task.reactive else 1.0 if sees_far else 0.99
+    gamma = _discount(task)
     if algorithm == "dqn":
         chosen = _dqn(gamma)
     elif algorithm == RECURRENT:
         chosen = _recurrent(gamma, task)
-        given = given | {
-            "policy_kwargs": chosen["policy_kwargs"] | (given.get("policy_kwargs") or {})
-        }
+        network = chosen["policy_kwargs"] | (given.get("policy_kwargs") or {})
+        given = given | {"policy_kwargs": network}
     else:
         chosen = _actor_critic(algorithm, gamma, task)
     if algorithm in ("ppo", RECURRENT):  # whole minibatches
@@ -78,6 +81,13 @@ def pretraining(algorithm: str, task: Task, copies: int, given: dict[str, Any]) 
         parts = 16 if _takes_whole_episodes(algorithm, task) else 8
         chosen["batch_size"] = rollout // parts if rollout % parts == 0 and copies > 32 else rollout
     return _with_network(algorithm, task, chosen, given)
+
+
+def _discount(task: Task) -> float:
+    if not task.reactive:
+        return 0.0
+    sees_far = task.horizon <= LONG or task.layout is not None
+    return 1.0 if sees_far else 0.99
 
 
 def _falling(start: float) -> LinearSchedule:
@@ -99,8 +109,12 @@ def _dqn(gamma: float) -> dict[str, Any]:
 
 
 def _actor_critic(algorithm: str, gamma: float, task: Task) -> dict[str, Any]:
-    chosen: dict[str, Any] = {"gamma": gamma, "gae_lambda": 0.3, "ent_coef": 0.01}
-    chosen |= {"normalize_advantage": True}
+    chosen: dict[str, Any] = {
+        "gamma": gamma,
+        "gae_lambda": 0.3,
+        "ent_coef": 0.01,
+        "normalize_advantage": True,
+    }
     if algorithm == "a2c":
         chosen |= {"n_steps": 4, "use_rms_prop": False, "learning_rate": _falling(3e-3)}
     else:
@@ -109,11 +123,16 @@ def _actor_critic(algorithm: str, gamma: float, task: Task) -> dict[str, Any]:
         # Noise in the final policy is regret, but over a long horizon it keeps exploration alive.
         entropy = min(0.01, 0.002 * max(1, task.horizon / LONG))
         chosen |= {"learning_rate": _falling(8e-3), "ent_coef": entropy}
-        chosen |= {"n_epochs": 2} if algorithm == "ppo" else {}
+        if algorithm == "ppo":
+            chosen["n_epochs"] = 2
     if _takes_whole_episodes(algorithm, task):
-        chosen |= {"n_steps": task.horizon * math.ceil(100 / task.horizon)}
-        chosen |= {"learning_rate": _falling(0.015), "max_grad_norm": 100.0}
-        chosen |= {"ent_coef": 0.007, "gae_lambda": 0.5}
+        chosen |= {
+            "n_steps": task.horizon * math.ceil(100 / task.horizon),
+            "learning_rate": _falling(0.015),
+            "max_grad_norm": 100.0,
+            "ent_coef": 0.007,
+            "gae_lambda": 0.5,
+        }
     return chosen
 
 
@@ -146,8 +165,8 @@ def online(algorithm: str, task: Task, given: dict[str, Any]) -> dict[str, Any]:
     else:
         chosen |= {"n_steps": 16, "batch_size": 16, "n_epochs": 4}
     if task.layout and task.layout.n_context:
-        # Or an arm is given up before its contexts are found.
-        chosen |= {} if algorithm == "dqn" else {"ent_coef": 0.1}
+        if algorithm != "dqn":  # or an arm is given up before its contexts are found
+            chosen["ent_coef"] = 0.1
     elif task.layout and (algorithm == "ppo" or task.layout.masked):
         chosen |= {"learning_rate": 0.02}
     else:  # in so few rounds, A2C and DQN gain nothing by sharing

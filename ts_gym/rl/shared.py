@@ -20,9 +20,9 @@ class Standardiser(nn.Module):
 
     def __init__(self, columns: int) -> None:
         super().__init__()
-        self.count, self.mean, self.squares = (
-            nn.Buffer(torch.zeros(size, dtype=torch.float64)) for size in (1, columns, columns)
-        )
+        self.count = nn.Buffer(torch.zeros(1, dtype=torch.float64))
+        self.mean = nn.Buffer(torch.zeros(columns, dtype=torch.float64))
+        self.squares = nn.Buffer(torch.zeros(columns, dtype=torch.float64))
 
     def forward(self, rows: Tensor) -> Tensor:
         rows = rows.double()
@@ -58,9 +58,9 @@ class Scores(nn.Module):
         if layout.n_context:
             scores = scores / GAIN + self.by_context(observations[:, : layout.n_context])
         scores = GAIN * scores
-        return (
-            scores.masked_fill(~layout.mask(observations), UNAVAILABLE) if layout.masked else scores
-        )
+        if layout.masked:
+            return scores.masked_fill(~layout.mask(observations), UNAVAILABLE)
+        return scores
 
 
 def _context_network(n_context: int, outputs: int) -> nn.Module:

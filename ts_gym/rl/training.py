@@ -120,8 +120,9 @@ def reward_scaling(problem: Problem | None) -> tuple[float, float]:
     """The centre and the unit that bring rewards to a size of about 1."""
     ends = problem.payoff_range if problem else None
     if ends is None:
-        return 0.0, 2 * ((problem and problem.noise) or 0.5)
-    return ends[0] / 2 + ends[1] / 2, ends[1] - ends[0] or 1.0
+        return 0.0, 2 * problem.noise if problem and problem.noise else 1.0
+    low, high = ends
+    return low / 2 + high / 2, (high - low) or 1.0
 
 
 def is_reactive(env: gym.Env[Any, Any]) -> bool:
