@@ -58,7 +58,14 @@ TRAINED = {
 
 
 def register_agent(name: str, factory: str | Factory) -> None:
-    """Give a class, a `factory(env, seed=...)` or a "module:Name" a short name."""
+    """Give your own agent a short name, which `compare`, `make_agent` and studies then accept.
+
+    The name lasts until Python exits. Registering it again replaces the earlier agent.
+
+    Args:
+        name: Lower-case letters, digits and "-". It cannot be a built-in agent's.
+        factory: A class, a `factory(env, seed=...)`, or "module:Name" for either.
+    """
     if not re.fullmatch(r"[a-z][a-z0-9-]*", name):
         raise ValueError(f"an agent's name is lower-case letters, digits and '-', not {name!r}")
     if name in TRAINED or name in BUILT_IN:
@@ -107,6 +114,12 @@ def resolve(agent: str | Factory) -> tuple[Factory, dict[str, Any]]:
 
 def make_agent(name: str | Factory, env: Any, **parameters: Any) -> Any:
     """Build an agent for an environment, a vector environment or a `Problem`.
+
+    Args:
+        name: A name such as "hedge", one with parameters such as "hedge(eta=0.5)", "module:Name",
+            a class or a factory. `ts-gym list` shows the built-in names.
+        env: What the agent will play. Parameters that are left out are set from it.
+        **parameters: The agent's own, such as `seed`. They overrule those in `name`.
 
     >>> import ts_gym
     >>> make_agent("hedge", ts_gym.Problem(3), eta=0.5)

@@ -43,11 +43,11 @@ class Blend:
         horizon: The number of rounds, for a learner that needs it.
         seed: For a learner whose weights depend on its draws.
 
-    >>> blend = Blend(["high", "low"])
+    >>> blend = Blend(["arima", "naive"])
     >>> blend.predict([12, 6])
     9.0
     >>> blend.update([12, 6], 11)
-    >>> round(blend.predict([12, 6]), 1), blend.predict({"low": 6})
+    >>> round(blend.predict([12, 6]), 1), blend.predict({"naive": 6})
     (11.0, 6.0)
     """
 
@@ -86,6 +86,7 @@ class Blend:
 
     @property
     def experts(self) -> list[Any]:
+        """Their names, or else their numbers from 0, in the order of `weights`."""
         return list(self._experts)
 
     @property
@@ -107,8 +108,9 @@ class Blend:
     def predict(self, forecasts: Any) -> float:
         """The blend of one round's forecasts.
 
-        They are in the order of `experts`, or by name in a dict or Series. An expert sleeps if its
-        forecast is NaN or None, or is left out by name.
+        Args:
+            forecasts: In the order of `experts`, or by name in a dict or Series. An expert sleeps
+                if its forecast is NaN or None, or is left out by name.
         """
         with self._guard:
             self._weigh_row(forecasts)
@@ -116,7 +118,12 @@ class Blend:
             return float(self._row.mean[0] + self._mixer.weights @ self._row.deviations)
 
     def update(self, forecasts: Any, truth: float) -> None:
-        """Learn a round's truth, beside the forecasts that were made for it. It may come late."""
+        """Learn a round's truth. It may come late, and in any order.
+
+        Args:
+            forecasts: Those that were made for that round, as for `predict`.
+            truth: What they aimed at.
+        """
         truth = checks.number("truth", truth, -MAX_FORECAST, MAX_FORECAST)
         with self._guard:
             self._weigh_row(forecasts)
@@ -188,7 +195,7 @@ def _names_of(experts: Any) -> list[Any]:
 
 
 def load_blend(path: str | PathLike[str]) -> Blend:
-    """A blend that continues where the saved one stopped."""
+    """Read a file that `Blend.save` wrote. The blend continues where the saved one stopped."""
     with files.reading(path) as stored:
         experts, learner, loss, rounds_seen, labels = stored.settings
         blend = object.__new__(Blend)

@@ -49,9 +49,18 @@ def analyse(
         source: A file, a DataFrame, or what `read_sheet` made of one.
         agents: As for `compare`. Blends always have "auto" and "average" among them.
         lag: For blends, the number of rows until a truth is known.
+        runs: How many times a learner that follows one column plays the table.
+        seed: For the learners' draws.
+        checkpoints: The rounds at which regret is kept, as for `compare`.
+        workers: How many cores to use; all by default.
+        progress: True shows a bar, and False silences all, as for `compare`.
         env_options: For `LinearExperts-v0`, such as a `reward_range` known in advance. With any
             other, learners follow one column also of forecasts and prices.
-        reading: `read_sheet`'s options. The rest are as for `compare`.
+        **reading: The options of `read_sheet`, such as `values` and `target`.
+
+    >>> table = pd.DataFrame({"arima": [9.5, 12.5], "naive": [8.0, 10.0], "sales": [10.0, 12.0]})
+    >>> analyse(table, values="forecasts", target="sales").best_column
+    'arima'
     """
     notation.check_keywords("option", reading, notation.keywords(read_sheet))
     lag = checks.whole("lag", lag, 1, checks.MAX_DELAY)

@@ -23,10 +23,15 @@ HINDSIGHT = "in hindsight"
 
 @dataclass(eq=False, repr=False)
 class Answer:
-    """For rewards or losses, of which a learner follows one column in each round."""
+    """What `analyse` found on rewards or losses, of which a learner follows one column a round.
+
+    `table()` ranks the learners, and `next_round` says whom they would follow next.
+    """
 
     sheet: Sheet
+    """The table as it was read."""
     results: Results
+    """The learners' runs, as `compare` gives them."""
     tuned_in_hindsight: list[str]
     """The learners that were told the whole table's range of rewards."""
     next_round: pd.DataFrame
@@ -42,6 +47,7 @@ class Answer:
 
     @property
     def measure(self) -> str:
+        """What totals are given as: "total reward", "total loss" or "final wealth"."""
         return MEASURES.get(self.sheet.values, "final wealth")
 
     def in_own_terms(self, total_reward: Any) -> Any:
@@ -53,14 +59,17 @@ class Answer:
 
     @cached_property
     def column_rewards(self) -> pd.Series:
+        """Each column's total reward."""
         return self.sheet.rewards.sum()
 
     @property
     def best_column(self) -> str:
+        """The name of the column that did best, in hindsight."""
         return str(self.column_rewards.idxmax())
 
     @property
     def best_total(self) -> float:
+        """That column's total, as `measure`."""
         return float(self.in_own_terms(self.column_rewards.max()))
 
     @property
@@ -69,7 +78,7 @@ class Answer:
         return [label for label in self.results.labels if label not in self.blends]
 
     def table(self) -> pd.DataFrame:
-        """The learners, best first."""
+        """The learners, best first: each one's `measure`, and its regret with a 95% interval."""
         table = self.results.table()
         shown = table[["regret", "ci_low", "ci_high"]].copy()
         shown.insert(0, self.measure, self.in_own_terms(table["reward"]))
@@ -77,7 +86,10 @@ class Answer:
         return shown.sort_values("regret", kind="stable")
 
     def next_forecast(self) -> Any:
-        """Each learner's forecast for the first pending row: a Series, or a row for each series."""
+        """Each learner's forecast for the first pending row, or None if no row is pending.
+
+        It is a Series by learner or, for many series, a DataFrame with a row for each.
+        """
         if self.pending.empty:
             return None
         if (index := self.pending.index).nlevels == 1:
@@ -85,7 +97,12 @@ class Answer:
         return self.pending[~index.droplevel(-1).duplicated()]
 
     def plot_trust(self, ax: "Axes | None" = None, most: int = 6) -> "Axes":
-        """Whom `trusted` trusted over time: up to 7 columns, and the rest together."""
+        """Plot whom `trusted` trusted over time.
+
+        Args:
+            ax: The axes to draw on; new ones by default.
+            most: How many columns to show, up to 7. The rest are shown together.
+        """
         if self.trusted is None:
             raise ValueError("none of these learners has probabilities()")
         title = f"Whom {self.trusted} trusted"
@@ -98,12 +115,16 @@ class Answer:
 
 @dataclass(eq=False, repr=False)
 class BlendedAnswer(Answer):
-    """For forecasts or prices, of which a learner holds a weighted mean."""
+    """What `analyse` found on forecasts or prices, of which a learner holds a weighted mean.
+
+    `table()` ranks the learners, `blends` has their forecasts, and `next_round` their weights.
+    """
 
     card: Scorecard = field(kw_only=True)
 
     @cached_property
     def column_rewards(self) -> pd.Series:
+        """Each column's total reward. Where it sleeps, the average of the others stands in."""
         return pd.Series(-self.card.column_totals, self.sheet.rewards.columns)
 
     @cached_property
@@ -133,7 +154,12 @@ class BlendedAnswer(Answer):
         return shown
 
     def plot_trust(self, ax: "Axes | None" = None, most: int = 6) -> "Axes":
-        """`auto`'s weights over time: up to 7 columns, and the rest together."""
+        """Plot the weights of `auto` over time.
+
+        Args:
+            ax: The axes to draw on; new ones by default.
+            most: How many columns to show, up to 7. The rest are shown together.
+        """
         history = self.card.history
         times = plots.time_of(self.trust.index, bool(self.sheet.labels), history.steps)
         title = "The weights of auto"

@@ -17,7 +17,7 @@ NO_GAINS = "on a graph with a cycle no reward may be positive, and delays are ne
 
 
 class Geometry(NamedTuple):
-    """The constants that defaults and bounds need. Each is exact, or errs on the safe side."""
+    """A decision set's constants, for defaults and bounds. Each is exact or on the safe side."""
 
     diameter: float
     """D, the largest L1 distance between two decisions."""
@@ -30,8 +30,9 @@ class Geometry(NamedTuple):
     stride: float
     """The largest |e|_1^2 / |e|_2^2 over the edges e of the set's convex hull."""
     low: float | Floats = 0.0
+    """The least that a coordinate of a decision can be: one number, or one for each."""
     high: float | Floats = 1.0
-    """Each coordinate of a decision lies from `low` to `high`."""
+    """The most that it can be."""
 
     @property
     def constant_sum(self) -> bool:
@@ -48,9 +49,14 @@ class Geometry(NamedTuple):
 
 @fixed("n", "size", "binary", "clips_scores", "is_compiled", "encodes_decisions")
 class DecisionSet(Sealable, Kernel):
-    """A set of vectors in R^n. To add one, set `n` and write a compiled `solve`."""
+    """What a learner may play: a set of vectors d in R^n, each of which earns <d, rewards>.
+
+    Learners know it only through `argmax`, so it may be far too large to list. To add one, set `n`
+    and write a compiled `solve`.
+    """
 
     n: int
+    """The number of coordinates."""
     size = 0
     """The number of decisions, in a set that lists them."""
     binary = False
@@ -58,6 +64,7 @@ class DecisionSet(Sealable, Kernel):
     clips_scores = False
     """Whether the oracle counts a score above 0 as 0, and so is no argmax for such scores."""
     is_compiled = True
+    """False where the oracle is a Python function."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -128,10 +135,14 @@ class DecisionSet(Sealable, Kernel):
 
     @cached_property
     def geometry(self) -> Geometry:
+        """The set's constants, from one call of `measure`."""
         return self.measure()
 
     def measure(self) -> Geometry:
-        """Upper bounds from the set's bounding box, at the price of 2n + 2 oracle calls."""
+        """Work out the set's constants. A subclass that knows better ones overrides this.
+
+        These are upper bounds from the bounding box, at the price of 2n + 2 oracle calls.
+        """
         low = np.empty(self.n)
         high = np.empty(self.n)
         axis = np.zeros(self.n)

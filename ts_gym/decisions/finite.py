@@ -17,7 +17,7 @@ from ts_gym.numerics.lanes import fill
 
 
 class FiniteSet(DecisionSet):
-    """A set whose `size` decisions are numbered."""
+    """A set small enough to list. Its `size` decisions are numbered, and an action is a number."""
 
     def payoffs(self, rewards: Floats) -> tuple[Floats, Link]:
         """A (size, lanes) array, and a call that fills it with what each decision earns."""
@@ -67,6 +67,9 @@ class Experts(FiniteSet):
 @fixed("matrix")
 class Finite(FiniteSet):
     """Play one row of a (decisions, coordinates) matrix.
+
+    Args:
+        matrix: A row for each decision. A DataFrame's columns are matched to rewards by name.
 
     >>> Finite([[1, 1, 0], [0, 0, 3]]).argmax([1, 1, 1])
     array([0., 0., 3.])

@@ -16,10 +16,15 @@ from ts_gym.engine import Callback, Link
 
 @fixed("function")
 class Oracle(DecisionSet):
-    """Whatever `function(scores)` maximises over. It must be exact and deterministic.
+    """A decision set that is given by your own Python function for the best decision.
 
-    The set's constants are bounded once, from 2n + 2 calls along the axes. Say `binary=True` if
-    every decision is made of 0s and 1s: semi-bandit agents need that.
+    The set's constants are bounded once, from 2n + 2 calls along the axes.
+
+    Args:
+        function: From n scores to the decision d that maximises <d, scores>. It must be exact and
+            deterministic.
+        n: The number of coordinates.
+        binary: Whether every decision is made of 0s and 1s. Semi-bandit agents need that.
 
     >>> signs = Oracle(lambda scores: np.where(scores > 0, 1, -1), 2)
     >>> signs.argmax([0.3, -2])

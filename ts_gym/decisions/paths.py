@@ -29,6 +29,8 @@ class Paths(DecisionSet):
 
     Args:
         edges: A list of pairs of nodes, a networkx graph, or its edges.
+        source: The node at which every path starts.
+        target: The node at which it ends.
         directed: Whether an edge is one-way, from its first node to its second. By default a
             graph keeps its own kind, and a list is directed.
 
@@ -74,7 +76,13 @@ class Paths(DecisionSet):
 
     @classmethod
     def grid(cls, rows: int, columns: int | None = None, *, directed: bool = True) -> Self:
-        """Across a grid of (row, column) nodes, between corners: if directed, right and down."""
+        """The paths across a grid of (row, column) nodes, from (0, 0) to the opposite corner.
+
+        Args:
+            rows: The number of nodes down.
+            columns: The number across; by default the same.
+            directed: Whether paths go only right and down.
+        """
         rows = checks.whole("rows", rows)
         columns = rows if columns is None else checks.whole("columns", columns)
         checks.whole("the number of edges", 2 * rows * columns - rows - columns)
@@ -89,10 +97,12 @@ class Paths(DecisionSet):
 
     @property
     def source(self) -> Hashable:
+        """The node at which every path starts."""
         return self._source
 
     @property
     def target(self) -> Hashable:
+        """The node at which every path ends."""
         return self._target
 
     @property

@@ -63,6 +63,9 @@ class TopK(DecisionSet):
 class Rankings(DecisionSet):
     """Put n items in order: coordinate i is the weight of the position that item i gets.
 
+    Args:
+        weights: What each position is worth, such as the chance that it is looked at.
+
     >>> Rankings([1, 0.5, 0]).argmax([0.1, 0.7, 0.3])
     array([0. , 1. , 0.5])
     """

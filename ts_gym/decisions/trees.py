@@ -22,6 +22,9 @@ class SpanningTrees(DecisionSet):
 
     The oracle is Kruskal's algorithm.
 
+    Args:
+        edges: A list of pairs of nodes, a networkx graph, or its edges.
+
     >>> triangle = SpanningTrees([("a", "b"), ("b", "c"), ("a", "c")])
     >>> triangle.describe(triangle.argmax([1, -5, 2]))
     [('a', 'b'), ('a', 'c')]

@@ -31,9 +31,10 @@ def evaluate(
     runs: int = 20,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Each agent's reward a round, as `value`, from `ci_low` to `ci_high` at 95%.
+    """Estimate what agents would have earned, from a log of past actions and rewards.
 
-    `rows` is how many rows that rests on: for a learner, the rounds that it played.
+    The result has a row for each agent. `value` is its reward a round, from `ci_low` to `ci_high`
+    at 95%. `rows` is how many rows that rests on: for a learner, the rounds that it played.
 
     Args:
         log: A DataFrame or a file, with a row for each round.

@@ -28,7 +28,9 @@ from ts_gym.rules.rule import Law
 
 
 class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
-    """Plays a model's policy, and learns nothing more. A recurrent policy keeps its state.
+    """A trained Stable-Baselines3 model as an agent, which learns nothing more.
+
+    A recurrent policy keeps its state from round to round.
 
     Args:
         env: An environment or a vector environment with the model's spaces. A network that all
@@ -55,6 +57,7 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
 
     @property
     def model(self) -> Any:
+        """The Stable-Baselines3 model."""
         return self._network.model
 
     def reset(self, seed: Any = None) -> None:
@@ -66,6 +69,7 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         self._recap = None if self._recapped is None else Recap(self._recapped)
 
     def act(self, observation: Any = None) -> Any:
+        """The action for this observation, which is required: one for each copy, in a batch."""
         if self._acts == self.horizon:
             raise RuntimeError(
                 f"all {self.horizon} rounds are played: call reset() before the next"
@@ -113,6 +117,7 @@ class PolicyAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         return chances if self.copies else chances[0]
 
     def law_on_totals(self) -> Law | None:
+        """Its chances as a function of the round and the experts' totals, if they are one."""
         env = self._recapped
         network = self._network
         if env is None or env.observer is not Totals or network.is_recurrent:

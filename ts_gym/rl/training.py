@@ -34,15 +34,17 @@ def train(
     progress: bool | Display | None = None,
     **hyperparameters: Any,
 ) -> Any:
-    """Train "ppo", "a2c", "dqn" or "recurrent-ppo" on many episodes, and return the SB3 model.
+    """Train a Stable-Baselines3 model on many episodes of an environment, and return it.
 
-    The model keeps its training episodes, so it can `learn` again.
+    `PolicyAgent` plays the model. It keeps its training episodes, so it can `learn` again.
 
     Args:
+        algorithm: "ppo", "a2c", "dqn" or "recurrent-ppo".
+        env: An environment or its id.
         steps: The budget, rounded up to a whole rollout: by default from 300,000 to 2,700,000.
         seed: For the network and the training episodes.
         progress: As for `compare`.
-        hyperparameters: For SB3's constructor, in place of our tuned ones.
+        **hyperparameters: For SB3's constructor, in place of our tuned ones.
     """
     env = make_env(env)
     check_request(algorithm, env, steps, seed, hyperparameters)

@@ -21,9 +21,12 @@ OUTPUTS = ("leaderboard.csv", "leaderboard.md")
 
 
 def run_benchmark(out: str | PathLike[str], agents: Any = (), **options: Any) -> StudyResults:
-    """Score the built-in agents, and any others given as to `compare`, on what each can play.
+    """Score the built-in agents, and yours, on each standard problem that they can play.
 
-    `options` are `run_study`'s. The leaderboard is also written to the folder.
+    Args:
+        out: The folder for the study, which also gets the `leaderboard` as CSV and Markdown.
+        agents: Any to play beside the built-in ones, given as to `compare`.
+        **options: Those of `run_study`, such as `workers`.
     """
     study = benchmark_study() | {"agents": _entrants(agents)}
     stored = Folder(out).check("study", OUTPUTS)
@@ -55,6 +58,7 @@ def leaderboard(results: StudyResults, feedback: str | None = None) -> pd.DataFr
     one that they cannot play counts as 0. A folder of version 1 gets the table that it had.
 
     Args:
+        results: From `run_benchmark`, or from `load_results` on its folder.
         feedback: "full", "semi-bandit" or "bandit". By default all three follow each other, and an
             agent that does not say which it `needs` has a row in each that it played.
     """

@@ -35,7 +35,11 @@ _OWN_COLUMNS = {
 
 
 def load_results(path: str | PathLike[str]) -> Any:
-    """The `Results` that `save` wrote, or the `StudyResults` in a study's folder."""
+    """Read a folder of results: a comparison as `Results`, or a study as `StudyResults`.
+
+    Args:
+        path: A folder that `Results.save`, `run_study` or the command's `--out` wrote.
+    """
     folder = Folder(path)
     if not folder.path.exists():
         raise FileNotFoundError(2, "No such folder", str(path))
@@ -90,13 +94,18 @@ def _swept_columns(cells: list[dict[str, Any]]) -> list[tuple[str, str, str]]:
 
 
 class StudyResults:
-    """What a study's folder held when it was read."""
+    """What a study's folder held when `run_study` or `load_results` read it.
+
+    `table()` sums it up, and `results[label]` gives one problem's `Results`.
+    """
 
     def __init__(
         self, folder: Folder, manifest: Manifest, computed: int = 0, held_back: bool = False
     ) -> None:
         self.manifest = manifest
+        """The contents of the folder's manifest.json."""
         self.cells: list[dict[str, Any]] = manifest["cells"]
+        """What the manifest says of each agent on each problem."""
         self.problems = _read_problems(folder, manifest)
         """Each problem's `Results` by its label. They hold the finished agents."""
         self.computed = computed
@@ -148,7 +157,11 @@ class StudyResults:
         return pd.DataFrame(rows).fillna({"protocol": "", "note": ""})
 
     def to_latex(self, *, transpose: bool = False) -> str:
-        """A booktabs table of final regrets: problems by agents, or else agents by problems."""
+        """A booktabs table of final regrets: a row for each problem, a column for each agent.
+
+        Args:
+            transpose: Give each agent a row instead.
+        """
         return to_latex(self.problems, (cell["agent"] for cell in self.cells), transpose)
 
     def export(self, path: str | PathLike[str]) -> None:
@@ -156,7 +169,7 @@ class StudyResults:
         export(self._table, Path(path), self.to_latex)
 
     def write_report(self, path: str | PathLike[str]) -> None:
-        """Write one HTML file that opens offline."""
+        """Write the rankings, tables and plots as one HTML file that opens offline."""
         from ts_gym.studies.report import write_report
 
         write_report(self.manifest, self.problems, self.unfinished, path)

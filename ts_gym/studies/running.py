@@ -35,17 +35,21 @@ def run_study(
     report: bool = True,
     progress: bool | None = None,
 ) -> StudyResults:
-    """Compute the runs that the folder `out` does not have yet.
+    """Play a grid of problems and agents, and save the runs in a folder as they finish.
 
-    An agent that fails does not stop the others: see `failures` in the result.
+    Only the runs that the folder lacks are played, so a study that was stopped resumes. An agent
+    that fails does not stop the others: see `failures` in the result.
 
     Args:
         study: A TOML file, or the dictionary that one would give.
+        out: The folder, which is made if need be.
+        workers: How many cores to use; all by default.
+        executor: Any `concurrent.futures.Executor` to send the runs to instead.
         scheduler: The address of a Dask scheduler, in place of `executor`.
         replace: Play again where the seed, data or code has changed, instead of refusing. The
             stored results stay until all that replace them are finished.
         report: Also write report.html and the table as CSV, Markdown and LaTeX.
-        workers, executor, progress: As for `compare`.
+        progress: True shows a bar, and False silences all, as for `compare`.
     """
     spec = read_study(study)
     folder = Folder(out)

@@ -23,9 +23,20 @@ _MARK = "ts_gym.rewards"  # in the attrs of a table that needs no more reading
 
 
 def read_rewards(path: str | PathLike[str] | pd.DataFrame, **options: Any) -> pd.DataFrame:
-    """A file or a DataFrame as (rounds, experts) rewards, oldest first.
+    """Read a file or a DataFrame as a table of rewards, for an environment's `rewards=`.
 
-    The options are `read_sheet`'s, but the table must be one series with no blanks.
+    The result has a row for each round, oldest first, and a column for each expert. The table must
+    be one series with no blanks; for any other, see `ts_gym.data.read_sheet`.
+
+    Args:
+        path: A CSV, TSV, .xlsx, Parquet or .npy file, or a DataFrame.
+        **options: Those of `ts_gym.data.read_sheet`, such as `values="prices"`.
+
+    >>> errors = pd.DataFrame({"arima": [0.5, 0.25], "naive": [1.5, 0.75]})
+    >>> read_rewards(errors, values="losses")
+       arima  naive
+    0  -0.50  -1.50
+    1  -0.25  -0.75
     """
     notation.check_keywords("reading option", options, notation.keywords(read_sheet))
     defaults = read_sheet.__kwdefaults__ or {}
@@ -55,6 +66,7 @@ def read_sheet(
     their target is blank.
 
     Args:
+        path: A CSV, TSV, .xlsx, Parquet or .npy file, or a DataFrame.
         values: What the cells are. "rewards"; "losses", which are negated; "prices" or "relatives",
             which give log returns; or "forecasts", whose errors are negated.
         target: For forecasts, the column with the truth, or the value of `pivot` that marks it.

@@ -13,28 +13,39 @@ MOST_NAMES_SHOWN = 8
 
 @dataclass(eq=False)
 class Sheet:
-    """A table of rewards, and what it was made from."""
+    """What `read_sheet` found: a table of rewards, and how it was made. `analyse` takes one."""
 
     rewards: pd.DataFrame
-    """For forecasts: the negated losses of the rows with a truth, NaN where an expert is asleep."""
+    """A row for each round, oldest first, and a column for each expert.
+
+    For forecasts: the negated losses of the rows with a truth, NaN where an expert is asleep.
+    """
     values: str
+    """What the cells were, such as "prices"."""
     loss: str
+    """For forecasts: the loss by which they are judged."""
     labels: list[str]
+    """The columns that label the rounds."""
     ignored: list[str]
     """The columns that hold only words."""
     empty_rows: int
+    """How many lines were skipped for holding no data."""
     dropped_rows: int
+    """How many rows were left out as incomplete, or as totals."""
     reordered: bool
+    """Whether the rows had to be moved to run oldest first."""
     panel: Panel | None = None
     """For forecasts: every row, pending ones too."""
     target: str | None = None
+    """For forecasts: the name of the truth."""
     absent: list[str] = field(default_factory=list)
     """The experts that were left out for being blank throughout."""
     skipped_rows: int = 0
-    """Those with no forecast, apart from the empty ones."""
+    """How many rows had no forecast, apart from the empty ones."""
 
     @property
     def title(self) -> str:
+        """A few words for the top of a plot."""
         return f"{self.rewards.shape[1]:,} columns of {self.values}"
 
     def summary(self) -> str:

@@ -45,7 +45,18 @@ def _count(n: int) -> int:
 
 
 def tsg_bound(*, epsilon: float, horizon: ArrayLike, n: int, D: float, R: float, A2: float) -> Any:
-    """Gopalan's Theorem 1: sqrt(eps) R A2 K2 T + eps R A2^2 T / 2 + 2 D Kinf / sqrt(eps).
+    """The bound on the regret of TSG in Gopalan's Theorem 1.
+
+    It is sqrt(eps) R A2 K2 T + eps R A2^2 T / 2 + 2 D Kinf / sqrt(eps), where K2 is
+    `expected_length(n)` and Kinf is `expected_peak(n)`. `Problem.constants()` gives D, R and A2.
+
+    Args:
+        epsilon: The agent's parameter. The smaller it is, the more noise the agent adds.
+        horizon: T, the number of rounds, or an array of them.
+        n: The number of coordinates, or experts.
+        D: The largest L1 distance between two decisions.
+        R: The largest size of a decision's reward in one round.
+        A2: The largest L2 norm of a round's rewards.
 
     >>> round(tsg_bound(epsilon=1e-3, horizon=1000, n=2, D=2, R=1, A2=2**0.5), 2)
     199.78
@@ -58,7 +69,15 @@ def tsg_bound(*, epsilon: float, horizon: ArrayLike, n: int, D: float, R: float,
 
 
 def tsg_best_epsilon(*, horizon: float, n: int, D: float, R: float, A2: float) -> float:
-    """The epsilon that minimises Theorem 1."""
+    """The epsilon that minimises `tsg_bound`.
+
+    Args:
+        horizon: T, the number of rounds.
+        n: The number of coordinates, or experts.
+        D: The largest L1 distance between two decisions.
+        R: The largest size of a decision's reward in one round.
+        A2: The largest L2 norm of a round's rewards.
+    """
     for name, size in (("horizon", horizon), ("D", D), ("R", R), ("A2", A2)):
         checks.positive(name, size)
     # x = A2 sqrt(epsilon) solves x^3 + K2 x^2 = c. Newton's method falls to it from above.
@@ -73,7 +92,13 @@ def tsg_best_epsilon(*, horizon: float, n: int, D: float, R: float, A2: float) -
 def smoothing_bound(*, epsilon: float, horizon: ArrayLike, G: float, v: float) -> Any:
     """Our own sharper bound for TSG(epsilon): G (sqrt(2 / eps) + sqrt(eps) v T).
 
-    For experts whose rewards span r, G = `expected_maximum(n)` and v = r^2 / 4.
+    For n experts, G = `expected_maximum(n)`.
+
+    Args:
+        epsilon: The agent's parameter. The smaller it is, the more noise the agent adds.
+        horizon: T, the number of rounds, or an array of them.
+        G: E max <d, z> over the decisions d, for standard normal z.
+        v: How much one round can vary: r^2 / 4 for experts whose rewards span r.
     """
     _check_sizes(G=G, v=v)
     root = math.sqrt(checks.positive("epsilon", epsilon))
@@ -84,6 +109,12 @@ def anytime_bound(*, horizon: ArrayLike, G: float, v: float, u: float | None = N
     """Our own bound for Gaussian noise of variance 2 u t: G (1 + v / u) sqrt(2 u T), at every T.
 
     It is least at the default, u = v.
+
+    Args:
+        horizon: T, the number of rounds, or an array of them.
+        G: E max <d, z> over the decisions d, for standard normal z.
+        v: How much one round can vary: r^2 / 4 for experts whose rewards span r.
+        u: Half the variance of the noise that is added for each round.
     """
     _check_sizes(G=G, v=v)
     if u is None:
@@ -97,6 +128,12 @@ def anytime_bound(*, horizon: ArrayLike, G: float, v: float, u: float | None = N
 def ada_tsg_bound(*, horizon: ArrayLike, G: float, v: float, W: float) -> Any:
     """Our own bound for AdaTSG: 2 G sqrt(2 v T) + 2 W, at every T. That is the anytime one + 2 W.
 
+    Args:
+        horizon: T, the number of rounds, or an array of them.
+        G: E max <d, z> over the decisions d, for standard normal z.
+        v: How much one round can vary: r^2 / 4 for experts whose rewards span r.
+        W: The most by which two decisions' rewards differ in a round.
+
     >>> ada_tsg_bound(horizon=200, G=0.5, v=0.25, W=1)
     12.0
     """
@@ -104,15 +141,30 @@ def ada_tsg_bound(*, horizon: ArrayLike, G: float, v: float, W: float) -> Any:
 
 
 def fpl_bound(*, epsilon: float, horizon: ArrayLike, D: float, R: float, A1: float) -> Any:
-    """Kalai and Vempala's Theorem 1.1(a), for FPL and FLL: eps R A1 T + D / eps."""
+    """Kalai and Vempala's Theorem 1.1(a), for FPL and FLL: eps R A1 T + D / eps.
+
+    Args:
+        epsilon: The agent's parameter. The smaller it is, the more noise the agent adds.
+        horizon: T, the number of rounds, or an array of them.
+        D: The largest L1 distance between two decisions.
+        R: The largest size of a decision's reward in one round.
+        A1: The largest L1 norm of a round's rewards.
+    """
     _check_sizes(D=D, R=R, A1=A1)
     return _plain(checks.positive("epsilon", epsilon) * R * A1 * _rounds(horizon) + D / epsilon)
 
 
 def fpl_star_bound(*, epsilon: float, best: ArrayLike, n: int, D: float, A1: float) -> Any:
-    """Their Theorem 1.1(b), turned to rewards that are never negative, for FPL* and FLL*.
+    """Kalai and Vempala's Theorem 1.1(b), for FPL* and FLL* on rewards that are never negative.
 
-    It is eps A1 best + D (1 + ln n) / eps, where `best` is the best decision's total.
+    It is eps A1 best + D (1 + ln n) / eps.
+
+    Args:
+        epsilon: The agent's parameter. The smaller it is, the more noise the agent adds.
+        best: The best decision's total reward, or an array of them.
+        n: The number of coordinates, or experts.
+        D: The largest L1 distance between two decisions.
+        A1: The largest L1 norm of a round's rewards.
     """
     _check_sizes(D=D, A1=A1)
     noise = D * (1 + math.log(_count(n))) / checks.positive("epsilon", epsilon)
@@ -120,14 +172,29 @@ def fpl_star_bound(*, epsilon: float, best: ArrayLike, n: int, D: float, A1: flo
 
 
 def hannan_bound(*, delta: float, horizon: ArrayLike, D: float, R: float, A1: float) -> Any:
-    """FPL on Hannan's schedule: (2 delta R A1 + D / delta) sqrt(T), at every T."""
+    """The bound for FPL on Hannan's schedule: (2 delta R A1 + D / delta) sqrt(T), at every T.
+
+    Args:
+        delta: The agent's parameter. In round t, its epsilon is delta / sqrt(t).
+        horizon: T, the number of rounds, or an array of them.
+        D: The largest L1 distance between two decisions.
+        R: The largest size of a decision's reward in one round.
+        A1: The largest L1 norm of a round's rewards.
+    """
     _check_sizes(D=D, R=R, A1=A1)
     rate = 2 * checks.positive("delta", delta) * R * A1 + D / delta
     return _plain(rate * np.sqrt(_rounds(horizon)))
 
 
 def hedge_bound(*, eta: float, horizon: ArrayLike, n: int, spread: float = 1.0) -> Any:
-    """Hedge on rewards that span `spread`: ln(n) / eta + eta spread^2 T / 8."""
+    """The bound on the regret of Hedge: ln(n) / eta + eta spread^2 T / 8.
+
+    Args:
+        eta: The learning rate.
+        horizon: T, the number of rounds, or an array of them.
+        n: The number of coordinates, or experts.
+        spread: The width of the range of the rewards.
+    """
     _check_sizes(spread=spread)
     start = math.log(_count(n)) / checks.positive("eta", eta)
     return _plain(start + eta * spread**2 * _rounds(horizon) / 8)
@@ -159,10 +226,15 @@ def _hu_zhang_term(x: Any) -> Any:
 
 
 def hu_zhang_bound(gaps: ArrayLike, horizon: ArrayLike) -> Any:
-    """The poster's bound on Gaussian TS: the sum of (1270 ln(T g^2 + 100^(1/3)) + 182.5) / g + g.
+    """Hu and Zhang's bound on the regret of Gaussian TS on Bernoulli arms.
 
-    The printed form has 1252 ln(T g^2 + 100^(1/3)) + 18 ln(T g^2), which is never larger but turns
-    negative for tiny gaps.
+    It is the sum over the gaps g of (1270 ln(T g^2 + 100^(1/3)) + 182.5) / g + g. Their poster has
+    1252 ln(T g^2 + 100^(1/3)) + 18 ln(T g^2), which is never larger but turns negative for tiny
+    gaps.
+
+    Args:
+        gaps: How far each arm's mean is below the best, from 0 to 1.
+        horizon: T, the number of rounds, or an array of them.
 
     >>> round(hu_zhang_bound([0, 0.1], 10_000))
     60887
@@ -171,16 +243,27 @@ def hu_zhang_bound(gaps: ArrayLike, horizon: ArrayLike) -> Any:
 
 
 def agrawal_goyal_bound(gaps: ArrayLike, horizon: ArrayLike) -> Any:
-    """The bound that the poster improves: (288 (e^64 + 6) ln(T g^2 + e^32) + 10.5) / g + g."""
+    """Agrawal and Goyal's bound on the regret of Gaussian TS, which `hu_zhang_bound` improves.
+
+    It is the sum over the gaps g of (288 (e^64 + 6) ln(T g^2 + e^32) + 10.5) / g + g.
+
+    Args:
+        gaps: How far each arm's mean is below the best, from 0 to 1.
+        horizon: T, the number of rounds, or an array of them.
+    """
     lead = 288 * (math.exp(64) + 6)
     return _over_arms(lambda x: lead * np.log(x + math.exp(32)) + 10.5, gaps, horizon)
 
 
 def hu_zhang_worst_case_bound(n_arms: int, horizon: ArrayLike) -> Any:
-    """What the poster's bound gives for any means, by splitting arms at a gap of sqrt(y / T).
+    """What `hu_zhang_bound` gives for any means, by splitting arms at a gap of sqrt(y / T).
 
     It is C sqrt(T) + K - 1, with C = min over y of sqrt(y) + (K - 1) b(y) / sqrt(y), where
     b(y) = 1270 ln(y + 100^(1/3)) + 182.5.
+
+    Args:
+        n_arms: K, the number of arms.
+        horizon: T, the number of rounds, or an array of them.
     """
     others = _count(n_arms) - 1
     if not others:
@@ -195,6 +278,10 @@ def hu_zhang_worst_case_bound(n_arms: int, horizon: ArrayLike) -> Any:
 def first_useful_horizon(bound: Callable[[ArrayLike, float], float], gaps: ArrayLike) -> float:
     """The horizon from which a bandit bound is below the trivial one, T times the largest gap.
 
+    Args:
+        bound: A function of the gaps and the horizon, such as `hu_zhang_bound`.
+        gaps: How far each arm's mean is below the best, from 0 to 1.
+
     >>> f"{first_useful_horizon(hu_zhang_bound, [0.1]):.3g}"
     '1.21e+06'
     """
@@ -208,12 +295,14 @@ def first_useful_horizon(bound: Callable[[ArrayLike, float], float], gaps: Array
 
 
 def lai_robbins_rate(means: ArrayLike, noise: ArrayLike | None = None) -> float:
-    """The sum of gap / KL(mean, best mean) over suboptimal arms.
-
-    They are Bernoulli, or Gaussian with the known standard deviation `noise`: one, or one an arm.
+    """Lai and Robbins's least regret for each unit of ln T: the sum of gap / KL(mean, best mean).
 
     It is asymptotic: a consistent agent's regret over ln T cannot stay below it as T grows. It
-    bounds nothing at a finite horizon.
+    bounds nothing at a finite horizon. The arms are Bernoulli, unless `noise` is given.
+
+    Args:
+        means: Each arm's mean.
+        noise: For Gaussian arms, their known standard deviation: one, or one for each arm.
     """
     from scipy.special import xlog1py
 
@@ -243,9 +332,14 @@ def _gaussian_rate(means: Floats, noise: Floats) -> float:
 
 
 def expected_wait(best_mean: float, gap: float, pulls: int) -> float:
-    """Lemma 2's quantity, exactly: E[1 / P(theta > best_mean - gap / 2) - 1] after `pulls` pulls.
+    """How many draws Gaussian TS wastes, on average, before the best arm gets a good one.
 
-    It is how many draws are wasted, on average, before the best arm gets a good one.
+    It is E[1 / P(theta > best_mean - gap / 2) - 1], which Hu and Zhang's Lemma 2 bounds, exactly.
+
+    Args:
+        best_mean: The mean of the best Bernoulli arm.
+        gap: How far the other arm's mean is below that.
+        pulls: How often the best arm has been pulled.
 
     >>> round(expected_wait(0.5, 0, 1), 4)
     1.3437

@@ -65,6 +65,14 @@ def probabilities_over(
     """The chance of following each expert, after each of some rising numbers of rounds.
 
     For an agent that tunes its noise by its own draws they are those of one run, unless `exact`.
+
+    Args:
+        agent: Anything that `compare` accepts, with `probabilities()`.
+        env: The experts' problem that the agent is built for.
+        table: The (rounds, experts) rewards that it sees.
+        rounds: The numbers of rounds after which to ask it. The result has a row for each.
+        tick: Called with 1 as each row is found by playing, to show progress.
+        exact: Refuse an agent that tunes its noise by its own draws.
     """
     learner = registry.make_agent(agent, env, seed=0)
     if not isinstance(learner, GivesChances):

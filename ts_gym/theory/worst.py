@@ -18,12 +18,16 @@ from ts_gym.theory.induction import on_the_gap, on_totals
 
 @dataclass(frozen=True)
 class WorstCase:
+    """What `worst_case` found: a sequence of rewards, and the regret that it causes."""
+
     regret: float
     """The agent's exact expected regret on `rewards`."""
     rewards: Floats = field(repr=False)
+    """A (rounds, experts) array, from 0 to 1."""
     exact: bool
     """Whether no sequence on the same grid of rewards does worse. A finer grid still may."""
     method: str
+    """How it was found, in words."""
     minimax: float
     """Cover's value: the least worst-case regret of any agent on two experts; a floor for more."""
 
@@ -37,10 +41,15 @@ def worst_case(
     tries: int | None = None,
     seed: int = 0,
 ) -> WorstCase:
-    """Exact for two experts if the agent's law depends on round and totals alone; else a search.
+    """Find the sequence of experts' rewards in [0, 1] on which an agent has the most regret.
+
+    It is the very worst for two experts, if the agent's chances depend on the round and the totals
+    alone. Otherwise it is the worst that a search finds.
 
     Args:
         agent: Anything that `compare` accepts, with `probabilities()`.
+        n_experts: How many experts there are.
+        horizon: The number of rounds.
         steps: Rewards are multiples of 1 / steps. The default allows only 0 and 1.
         tries: How many changes the search tries; by default a few seconds' worth.
         seed: For the search.

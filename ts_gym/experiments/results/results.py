@@ -32,7 +32,16 @@ class Difference(NamedTuple):
 
 
 class Results(Record):
-    """Several agents' runs on one problem. All agents met the same draws in run i."""
+    """What `compare` found: several agents' runs on one problem. All met the same draws in run i.
+
+    `table()` and `plot()` sum them up. A method that takes a `label`, one of `labels`, gives that
+    agent's numbers run by run.
+
+    >>> import ts_gym
+    >>> results = ts_gym.compare("LinearExperts-v0", ["tsg", "uniform"], runs=50, progress=False)
+    >>> results.labels, results.reward("tsg").shape
+    (['tsg', 'uniform'], (50,))
+    """
 
     @property
     def note(self) -> str:
@@ -50,7 +59,7 @@ class Results(Record):
         return f"{len(self.seeds):,} runs of {lengths} rounds"
 
     def regret(self, label: str) -> Floats:
-        """A (runs, checkpoints) array."""
+        """A (runs, checkpoints) array of each run's regret after each of `rounds`."""
         return self._measure(label, "regret", NO_REGRET + ' in info["regret"]; see reward()')
 
     def reward(self, label: str) -> Floats:
@@ -101,26 +110,46 @@ class Results(Record):
         return [outcome.row(trained, uneven) | note for outcome in self.outcomes.values()]
 
     def difference(self, a: str, b: str) -> Difference:
-        """a's final regret less b's, paired run by run. Where regret is unknown, their rewards."""
+        """One agent's final regret less another's, paired run by run, with its 95% interval.
+
+        Where regret is unknown, it is the difference of their rewards.
+
+        Args:
+            a: The label of the first agent, which has less regret if the difference is negative.
+            b: The label of the second.
+        """
         first, second = (self._outcome(label).curve[:, -1] for label in (a, b))
         return Difference(*map(float, estimate(np.asarray(first - second))))
 
     def plot(self, ax: "Axes | None" = None, *, log: Log = False, bounds: bool = True) -> "Axes":
-        """Mean regret against rounds, with 95% bands and any bounds.
+        """Plot mean regret against rounds, with 95% bands.
 
-        `log=True` is for both axes. `log="x"` is for the rounds alone, and adds Lai and Robbins's
-        asymptotic line to the bounds, where it applies.
+        Args:
+            ax: The axes to draw on; new ones by default.
+            log: True makes both axes logarithmic. "x" is for the rounds alone, and adds Lai and
+                Robbins's asymptotic line to the bounds, where it applies.
+            bounds: Whether to draw the agents' regret bounds, as dotted lines.
         """
         return plot_curves(self, ax, log, bounds)
 
     def plot_shares(self, label: str, ax: "Axes | None" = None, *, log: Log = False) -> "Axes":
-        """An agent's `shares`, stacked. `log` is for the rounds."""
+        """Plot an agent's `shares`, stacked.
+
+        Args:
+            label: The agent's.
+            ax: The axes to draw on; new ones by default.
+            log: Whether the axis of rounds is logarithmic.
+        """
         title = f"{label} on {self.title}" if self.title else label
         labels = self._outcome(label).arm_labels
         return plot_shares(self.shares(label), self.rounds, labels, title, ax, log)
 
     def to_latex(self, *, transpose: bool = False) -> str:
-        """A booktabs table of final regrets, with a column (or else a row) for each agent."""
+        """A booktabs table of final regrets, with a column for each agent.
+
+        Args:
+            transpose: Give each agent a row instead.
+        """
         return to_latex({self.title: self}, self.labels, transpose)
 
     def export(self, path: str | PathLike[str]) -> None:
@@ -130,7 +159,9 @@ class Results(Record):
     def save(self, path: str | PathLike[str], replace: bool = False) -> None:
         """Write a folder of Parquet with a manifest, for `load_results`, pandas or R.
 
-        A folder that holds a different comparison is refused, unless `replace` is true.
+        Args:
+            path: The folder, which is made if need be.
+            replace: Discard a different comparison that it holds, instead of refusing.
         """
         from ts_gym.experiments.results.saving import save_comparison
 
