@@ -26,8 +26,11 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     """A finite number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, not {value}")
+    try:
+        if not math.isfinite(value):
+            raise ValueError(f"{name} must be finite, not {value}")
+    except OverflowError:
+        raise ValueError(f"{name} must be finite, but is too large for a float") from None
     if not low <= float(value) <= high:
         limits = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
         raise ValueError(f"{name} must be {limits}, not {value}")
@@ -80,8 +83,9 @@ def numbers(name: str, value: Any) -> NDArray[np.float64]:
             raise TypeError(f"got {value!r:.60}")
         within_limit("its size", array.size, MAX_TABLE_CELLS)
         return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} must be an array of numbers: {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must be an array of numbers: {error}") from None
 
 
 def array(

@@ -16,16 +16,30 @@ from ts_gym.common import checks
 def parse(text: str) -> tuple[str, dict[str, Any]]:
     """Split "tsg(epsilon=0.001)" into its name and parameters."""
     name, bracket, rest = text.strip().partition("(")
+    if not bracket:
+        return name, {}
+    unreadable = ValueError(f"cannot read {text!r}: write name or name(key=value, ...)")
     try:
-        call = ast.parse(f"f({rest if bracket else ')'}", mode="eval").body
-        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)) or call.args:
-            raise SyntaxError
+        call = ast.parse(f"f({rest}", mode="eval").body
     except SyntaxError:
-        raise ValueError(f"cannot read {text!r}: write name or name(key=value, ...)") from None
-    values = (ast.unparse(keyword.value).replace(" / ", "/") for keyword in call.keywords)
-    return name.strip(), {
-        str(k.arg): literal(v) for k, v in zip(call.keywords, values, strict=True)
-    }
+        raise unreadable from None
+    if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)) or call.args:
+        raise unreadable
+    parameters = {}
+    for keyword in call.keywords:
+        if keyword.arg is None:
+            raise unreadable
+        if keyword.arg in parameters:
+            raise ValueError(f"cannot read {text!r}: {keyword.arg} is given twice")
+        parameters[keyword.arg] = _value_of(keyword.value)
+    return name.strip(), parameters
+
+
+def _value_of(node: ast.expr) -> Any:
+    text = ast.unparse(node)
+    if isinstance(node, ast.BinOp):  # a path with no quotes, which Python takes for a division
+        text = text.replace(" / ", "/")
+    return literal(text)
 
 
 def literal(text: str) -> Any:
