@@ -189,3 +189,20 @@ def test_out_never_overwrites_what_is_not_ours(run):
     Path("table.csv").write_text("a,b\n0.5,1\n", encoding="utf-8")
     assert "in the way" in run("compare", "table.csv", "--out", ".", status=2)
     assert [path.read_text("utf-8") for path in Path().iterdir()] == ["a,b\n0.5,1\n"]
+
+
+def test_json_has_null_also_within_a_curve(run):
+    Path("unpaid.py").write_text(
+        "import gymnasium as gym\n"
+        "class Env(gym.Env):\n"
+        " action_space = observation_space = gym.spaces.Discrete(2)\n"
+        " def reset(s, **k): return 0, {}\n"
+        " def step(s, a): return 0, float('nan'), False, False, {}\n"
+        "class Agent:\n def __init__(s, env, seed): pass\n"
+        " def act(s, o): return 0\n def update(s, *a): pass\n"
+        "gym.register('Unpaid-v0', Env, max_episode_steps=2, disable_env_checker=True)\n",
+        encoding="utf-8",
+    )
+    arguments = "unpaid:Unpaid-v0 --agent unpaid:Agent --runs 2 --checkpoints 1,2 --json"
+    printed = json.loads(run("compare", *arguments.split()), parse_constant=pytest.fail)
+    assert printed["curves"] == {"unpaid:Agent": [None, None]}

@@ -55,12 +55,16 @@ def facts_of(results: Results) -> dict[str, Any]:
 
 
 def print_json(contents: dict[str, Any]) -> None:
-    def valid(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: valid(part) for key, part in value.items()}
-        return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json.dumps(_with_nulls(contents), indent=2))
 
-    print(json.dumps(valid(contents), indent=2))
+
+def _with_nulls(value: Any) -> Any:
+    """JSON has no NaN or infinity."""
+    if isinstance(value, dict):
+        return {key: _with_nulls(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_nulls(part) for part in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 @contextmanager
