@@ -43,11 +43,11 @@ class Blend:
         horizon: The number of rounds, for a learner that needs it.
         seed: For a learner whose weights depend on its draws.
 
-    >>> blend = Blend(["high", "low"])
+    >>> blend = Blend(["arima", "naive"])
     >>> blend.predict([12, 6])
     9.0
     >>> blend.update([12, 6], 11)
-    >>> round(blend.predict([12, 6]), 1), blend.predict({"low": 6})
+    >>> round(blend.predict([12, 6]), 1), blend.predict({"naive": 6})
     (11.0, 6.0)
     """
 
@@ -70,7 +70,9 @@ class Blend:
     def _assemble(
         self, experts: list[Any], learner: str, loss: str, agents: list[Any], rounds_seen: int
     ) -> None:
-        self._experts, self._learner, self._loss = experts, learner, loss_named(loss)
+        self._experts = experts
+        self._learner = learner
+        self._loss = loss_named(loss)
         self._labels = [str(name) for name in experts]
         self._rounds_seen = rounds_seen
         self._row = Row(len(experts), self._loss)
@@ -78,11 +80,13 @@ class Blend:
         self._awaited = Awaited(len(self._mixer.memo))
         self._forecasts = np.zeros(len(experts))
         self._read = Call(self._row.read, self._forecasts)
-        self._weigh, self._learn = Call(self._mixer.weigh), Call(self._mixer.learn)
+        self._weigh = Call(self._mixer.weigh)
+        self._learn = Call(self._mixer.learn)
         self._guard = RLock()
 
     @property
     def experts(self) -> list[Any]:
+        """Their names, or else their numbers from 0, in the order of `weights`."""
         return list(self._experts)
 
     @property
@@ -104,8 +108,9 @@ class Blend:
     def predict(self, forecasts: Any) -> float:
         """The blend of one round's forecasts.
 
-        They are in the order of `experts`, or by name in a dict or Series. An expert sleeps if its
-        forecast is NaN or None, or is left out by name.
+        Args:
+            forecasts: In the order of `experts`, or by name in a dict or Series. An expert sleeps
+                if its forecast is NaN or None, or is left out by name.
         """
         with self._guard:
             self._weigh_row(forecasts)
@@ -113,7 +118,12 @@ class Blend:
             return float(self._row.mean[0] + self._mixer.weights @ self._row.deviations)
 
     def update(self, forecasts: Any, truth: float) -> None:
-        """Learn a round's truth, beside the forecasts that were made for it. It may come late."""
+        """Learn a round's truth. It may come late, and in any order.
+
+        Args:
+            forecasts: Those that were made for that round, as for `predict`.
+            truth: What they aimed at.
+        """
         truth = checks.number("truth", truth, -MAX_FORECAST, MAX_FORECAST)
         with self._guard:
             self._weigh_row(forecasts)
@@ -133,9 +143,7 @@ class Blend:
 
     def _weigh_row(self, forecasts: Any) -> None:
         labels = self._labels
-        if isinstance(forecasts, Mapping) or (
-            are_names(labels_of(forecasts)) and forecasts.ndim == 1
-        ):
+        if _is_by_name(forecasts):
             given = [str(name) for name, _ in forecasts.items()]
             if not are_names(labels) and set(given) - set(labels) and len(given) == len(labels):
                 labels = given  # numbered experts take the first names that arrive
@@ -149,7 +157,7 @@ class Blend:
         n = len(self._experts)
         values = checks.numbers("forecasts", blanks_as_none(forecasts))
         if values.shape != (n,):
-            hint = ": for a whole table, see ts_gym.data.analyse" * (values.ndim > 1)
+            hint = ": for a whole table, see ts_gym.data.analyse" if values.ndim > 1 else ""
             raise ValueError(
                 f"forecasts must be {n} numbers, one for each expert, "
                 f"not of shape {values.shape}{hint}"
@@ -174,6 +182,12 @@ class Blend:
         return copy.deepcopy(self)
 
 
+def _is_by_name(forecasts: Any) -> bool:
+    if isinstance(forecasts, Mapping):
+        return True
+    return are_names(labels_of(forecasts)) and forecasts.ndim == 1
+
+
 def _names_of(experts: Any) -> list[Any]:
     if isinstance(experts, Iterable):
         return checked_names("expert", experts)
@@ -181,7 +195,7 @@ def _names_of(experts: Any) -> list[Any]:
 
 
 def load_blend(path: str | PathLike[str]) -> Blend:
-    """A blend that continues where the saved one stopped."""
+    """Read a file that `Blend.save` wrote. The blend continues where the saved one stopped."""
     with files.reading(path) as stored:
         experts, learner, loss, rounds_seen, labels = stored.settings
         blend = object.__new__(Blend)

@@ -26,14 +26,16 @@ class Filters(Kernel):
 
     def __init__(self, row: Row, spreads: Floats, drifts: Floats) -> None:
         n = row.n
-        self.row, self.spreads, self.drifts = row, spreads, drifts
+        self.row = row
+        self.spreads = spreads
+        self.drifts = drifts
         self.means = np.full((len(spreads), n), 1 / n)
-        self.covariances = np.array([s / n * (np.eye(n) - 1 / n) for s in spreads]).reshape(
-            -1, n, n
-        )
+        priors = [spread / n * (np.eye(n) - 1 / n) for spread in spreads]
+        self.covariances = np.array(priors).reshape(-1, n, n)
         self.typical_losses = np.zeros(len(spreads))
         self.rows_remembered = np.zeros(1)
-        self.gain, self.inputs = np.zeros(n), np.zeros(n)
+        self.gain = np.zeros(n)
+        self.inputs = np.zeros(n)
 
     @compiled
     def weigh(self, f: int, weights: Floats) -> None:
@@ -54,14 +56,17 @@ class Filters(Kernel):
 
     @compiled
     def _observe(self, f: int, blend: float) -> None:
-        row, gain, covariance = self.row, self.gain, self.covariances[f]
+        row = self.row
+        gain = self.gain
+        covariance = self.covariances[f]
         copy(self.inputs, row.deviations)
         fill(gain, 0.0)
         for i in range(row.n):
             add(gain, covariance[i], self.inputs[i])
         self._silence_sleepers(gain, covariance)
 
-        doubt, size = 0.0, 0.0  # the variance of the blend, and that of the forecasts
+        doubt = 0.0  # the variance of the blend
+        size = 0.0  # and that of the forecasts
         for i in range(row.n):
             doubt += gain[i] * self.inputs[i]
             size += self.inputs[i] ** 2
@@ -89,7 +94,9 @@ class Filters(Kernel):
 
     @compiled
     def _narrow_and_drift(self, f: int, root_precision: float) -> None:
-        n, gain, covariance = self.row.n, self.gain, self.covariances[f]
+        n = self.row.n
+        gain = self.gain
+        covariance = self.covariances[f]
         kept = 1 - self.drifts[f]
         fresh = self.drifts[f] * self.spreads[f] / n
         for i in range(n):
@@ -108,7 +115,9 @@ class Filters(Kernel):
         This is Gauss and Seidel's method, exact for one sleeper. For the gain it amounts to giving
         the sleepers those forecasts that say least about the weights, which `inputs` then holds.
         """
-        for _ in range(SWEEPS if self.row.count[0] < self.row.n else 0):
+        if self.row.count[0] == self.row.n:
+            return
+        for _ in range(SWEEPS):
             for i in range(self.row.n):
                 if not self.row.awake[i, 0] and covariance[i, i] > 0:
                     step = -vector[i] / covariance[i, i]

@@ -26,8 +26,11 @@ def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf
     """A finite number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    if not math.isfinite(value):
-        raise ValueError(f"{name} must be finite, not {value}")
+    try:
+        if not math.isfinite(value):
+            raise ValueError(f"{name} must be finite, not {value}")
+    except OverflowError:
+        raise ValueError(f"{name} must be finite, but is too large for a float") from None
     if not low <= float(value) <= high:
         limits = f"at least {low:g}" if high == math.inf else f"between {low:g} and {high:g}"
         raise ValueError(f"{name} must be {limits}, not {value}")
@@ -80,8 +83,9 @@ def numbers(name: str, value: Any) -> NDArray[np.float64]:
             raise TypeError(f"got {value!r:.60}")
         within_limit("its size", array.size, MAX_TABLE_CELLS)
         return array.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"{name} must be an array of numbers: {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} must be an array of numbers: {error}") from None
 
 
 def array(
@@ -127,5 +131,17 @@ def one_of(kind: str, name: Any, known: Iterable[str]) -> str:
     folded = {known_name.lower(): known_name for known_name in names}
     nearest = get_close_matches(str(name).lower(), folded, n=1)
     advice = f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(names[:40]) + ", ..." * (len(names) > 40)
-    raise ValueError(f"unknown {kind} {name!r:.80}.{advice} Choose from: {listed or 'none'}")
+    choices = first_few(names, 40) or "none"
+    raise ValueError(f"unknown {kind} {name!r:.80}.{advice} Choose from: {choices}")
+
+
+def first_few(texts: list[str], most: int) -> str:
+    """For a message: joined by commas, with dots in place of any beyond `most`."""
+    return ", ".join(texts if len(texts) <= most else [*texts[:most], "..."])
+
+
+def one_or_many(value: Any) -> list[Any]:
+    """As a list, where one item may be given alone and None gives none."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]

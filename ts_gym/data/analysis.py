@@ -8,7 +8,7 @@ import pandas as pd
 from ts_gym.common import checks, notation
 from ts_gym.data.answer import Answer
 from ts_gym.data.blending import blend_columns
-from ts_gym.data.following import follow_columns
+from ts_gym.data.following import Playing, follow_columns
 from ts_gym.experiments.players.pairing import labelled
 from ts_gym.tables.rewards import read_sheet
 from ts_gym.tables.sheet import Sheet
@@ -49,12 +49,22 @@ def analyse(
         source: A file, a DataFrame, or what `read_sheet` made of one.
         agents: As for `compare`. Blends always have "auto" and "average" among them.
         lag: For blends, the number of rows until a truth is known.
+        runs: How many times a learner that follows one column plays the table.
+        seed: For the learners' draws.
+        checkpoints: The rounds at which regret is kept, as for `compare`.
+        workers: How many cores to use; all by default.
+        progress: True shows a bar, and False silences all, as for `compare`.
         env_options: For `LinearExperts-v0`, such as a `reward_range` known in advance. With any
             other, learners follow one column also of forecasts and prices.
-        reading: `read_sheet`'s options. The rest are as for `compare`.
+        **reading: The options of `read_sheet`, such as `values` and `target`.
+
+    >>> table = pd.DataFrame({"arima": [9.5, 12.5], "naive": [8.0, 10.0], "sales": [10.0, 12.0]})
+    >>> analyse(table, values="forecasts", target="sales").best_column
+    'arima'
     """
     notation.check_keywords("option", reading, notation.keywords(read_sheet))
-    lag, options = checks.whole("lag", lag, 1, checks.MAX_DELAY), env_options or {}
+    lag = checks.whole("lag", lag, 1, checks.MAX_DELAY)
+    options = env_options or {}
     if clashing := {"horizon", "decisions", "max_switches", "rewards"} & set(options):
         raise ValueError(
             f"{min(clashing)} does not go with a file: compare on an environment instead"
@@ -62,13 +72,15 @@ def analyse(
     if isinstance(source, Sheet) and reading:
         raise ValueError(f"this table has been read already: give {min(reading)}= to read_sheet")
     sheet = source if isinstance(source, Sheet) else read_sheet(source, **reading)
-    playing = {"runs": runs, "seed": seed, "checkpoints": checkpoints, "workers": workers}
+    playing = Playing(
+        runs=runs, seed=seed, checkpoints=checkpoints, workers=workers, progress=progress
+    )
     if is_blended(sheet, options):
         learners = labelled(BLENDERS if agents is None else agents)
-        return blend_columns(sheet, learners, lag, options, playing, progress)
+        return blend_columns(sheet, learners, lag, options, playing)
     if lag != 1:
         raise ValueError(
             "lag= is for blends of forecasts or prices: otherwise set the option delay"
         )
     learners = labelled(FOLLOWERS if agents is None else agents)
-    return follow_columns(sheet, learners, options, playing, progress)
+    return follow_columns(sheet, learners, options, playing)

@@ -17,7 +17,7 @@ from ts_gym.numerics.lanes import fill
 
 
 class FiniteSet(DecisionSet):
-    """A set whose `size` decisions are numbered."""
+    """A set small enough to list. Its `size` decisions are numbered, and an action is a number."""
 
     def payoffs(self, rewards: Floats) -> tuple[Floats, Link]:
         """A (size, lanes) array, and a call that fills it with what each decision earns."""
@@ -56,7 +56,8 @@ class Experts(FiniteSet):
             decisions[arms[lane], lane] = 1
 
     def measure(self) -> Geometry:
-        return Geometry(2 * (self.n > 1), expected_maximum(self.n), (1, 1), 1, 2)
+        diameter = 2 if self.n > 1 else 0
+        return Geometry(diameter, expected_maximum(self.n), (1, 1), 1, 2)
 
     def describe(self, decision: ArrayLike) -> int:
         """The expert's number."""
@@ -66,6 +67,9 @@ class Experts(FiniteSet):
 @fixed("matrix")
 class Finite(FiniteSet):
     """Play one row of a (decisions, coordinates) matrix.
+
+    Args:
+        matrix: A row for each decision. A DataFrame's columns are matched to rewards by name.
 
     >>> Finite([[1, 1, 0], [0, 0, 3]]).argmax([1, 1, 1])
     array([0., 0., 3.])

@@ -16,10 +16,15 @@ from ts_gym.engine import Callback, Link
 
 @fixed("function")
 class Oracle(DecisionSet):
-    """Whatever `function(scores)` maximises over. It must be exact and deterministic.
+    """A decision set that is given by your own Python function for the best decision.
 
-    The set's constants are bounded once, from 2n + 2 calls along the axes. Say `binary=True` if
-    every decision is made of 0s and 1s: semi-bandit agents need that.
+    The set's constants are bounded once, from 2n + 2 calls along the axes.
+
+    Args:
+        function: From n scores to the decision d that maximises <d, scores>. It must be exact and
+            deterministic.
+        n: The number of coordinates.
+        binary: Whether every decision is made of 0s and 1s. Semi-bandit agents need that.
 
     >>> signs = Oracle(lambda scores: np.where(scores > 0, 1, -1), 2)
     >>> signs.argmax([0.3, -2])
@@ -35,7 +40,9 @@ class Oracle(DecisionSet):
             raise TypeError(f"an oracle must be a function of the scores, not {function!r}")
         if binary not in (True, False):
             raise TypeError(f"binary must be True or False, not {binary!r:.80}")
-        self.function, self.n, self.binary = function, checks.whole("n", n), bool(binary)
+        self.function = function
+        self.n = checks.whole("n", n)
+        self.binary = bool(binary)
 
     def oracle(self, scores: Floats, decisions: Floats, wanted: Ints | None = None) -> Link:
         wanted = np.ones(scores.shape[1], np.int64) if wanted is None else wanted

@@ -27,6 +27,10 @@ def neighbours(steps: Iterable[tuple[int, int]]) -> Neighbours:
     return found
 
 
+def neighbours_ahead(arcs: list[Arc]) -> Neighbours:
+    return neighbours((tail, head) for tail, head, _ in arcs)
+
+
 def neighbours_either_way(arcs: list[Arc]) -> Neighbours:
     steps = (step for tail, head, _ in arcs for step in ((tail, head), (head, tail)))
     return neighbours(dict.fromkeys(steps))
@@ -34,7 +38,8 @@ def neighbours_either_way(arcs: list[Arc]) -> Neighbours:
 
 def distances(onward: Neighbours, start: int) -> dict[int, int]:
     """The fewest steps to each node that can be reached."""
-    found, queue = {start: 0}, [start]
+    found = {start: 0}
+    queue = [start]
     for node in queue:
         for following in onward[node]:
             if following not in found:
@@ -50,12 +55,14 @@ def usable(arcs: list[Arc], source: int, target: int) -> list[Arc]:
     """
     arcs = [arc for arc in arcs if arc.tail not in (arc.head, target) and arc.head != source]
     arcs = _between(arcs, source, target)
-    return arcs and _between(_through_blocks(arcs, source, target), source, target)
+    if not arcs:
+        return []
+    return _between(_through_blocks(arcs, source, target), source, target)
 
 
 def _between(arcs: list[Arc], source: int, target: int) -> list[Arc]:
     """Those that the source reaches, and that reach the target."""
-    reached = distances(neighbours((tail, head) for tail, head, _ in arcs), source)
+    reached = distances(neighbours_ahead(arcs), source)
     reaching = distances(neighbours((head, tail) for tail, head, _ in arcs), target)
     return [arc for arc in arcs if arc.tail in reached and arc.head in reaching]
 
@@ -70,7 +77,8 @@ def _through_blocks(arcs: list[Arc], source: int, target: int) -> list[Arc]:
     for node, parent in parents.items():
         blocks[node] = node if highest[node] >= depths[parent] else blocks[parent]
 
-    exits, node = {}, target
+    exits = {}
+    node = target
     while node != source:
         exits[blocks[node]] = node
         node = parents[blocks[node]]
@@ -86,7 +94,9 @@ def _search_in_depth(
     around: Neighbours, root: int
 ) -> tuple[dict[int, int], dict[int, int], dict[int, int]]:
     """Each node's parent, its depth, and the least depth that its subtree has an edge to."""
-    parents, depths, highest = {}, {root: 0}, {root: 0}
+    parents = {}
+    depths = {root: 0}
+    highest = {root: 0}
     stack = [(root, iter(around[root]))]
     while stack:
         node, untried = stack[-1]

@@ -1,5 +1,6 @@
 """The online protocol: a new network learns within the one episode that it is scored on."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import gymnasium as gym
@@ -8,6 +9,7 @@ import torch
 from stable_baselines3.common.logger import Logger
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Floats
 from ts_gym.experiments.players.pairing import horizon_of
 from ts_gym.numerics.seeds import KeyChain, Role, lane_seeds
 from ts_gym.rl import settings
@@ -40,7 +42,7 @@ class OnlineLearner:
         """Start again from a new network."""
         self._seeds = lane_seeds(seed, 1, self._seeds)
         self._keys = KeyChain(self._seeds, Role.TRAINING)
-        with seeded(int(self._keys.take()[0])):
+        with self._seeded():
             self.model = build(self.algorithm, CountedFromZero(self.spaces), self.hyperparameters)
         self.model.set_logger(Logger(None, []))
         self.model.exploration_rate = 1.0
@@ -58,30 +60,44 @@ class OnlineLearner:
         self._reward = (checks.number("reward", reward) - self.centre) / self.unit
 
     def _learn(self, following: Any) -> None:
-        model, (observation, action) = self.model, self.policy.latest
-        rewards, going, self._reward = np.array([self._reward]), np.zeros(1), None
-        model.num_timesteps += 1
-        model._update_current_progress_remaining(model.num_timesteps, self.horizon)
+        rewards = np.array([self._reward])
+        self._reward = None
+        self.model.num_timesteps += 1
+        self.model._update_current_progress_remaining(self.model.num_timesteps, self.horizon)
         if self.algorithm == "dqn":
-            model.replay_buffer.add(observation, following, action, rewards, going, [{}])
-            model._on_step()
-            due = model.num_timesteps % model.train_freq.frequency == 0
-            if due and model.num_timesteps > model.learning_starts:
-                with seeded(int(self._keys.take()[0])):
-                    model.train(max(1, model.gradient_steps), model.batch_size)
-            return
-        buffer, blank = model.rollout_buffer, torch.zeros(1)
-        buffer.add(observation, action, rewards, going, blank, blank)
+            self._learn_by_replay(rewards, following)
+        else:
+            self._learn_by_rollout(rewards, following)
+
+    def _learn_by_replay(self, rewards: Floats, following: Any) -> None:
+        model = self.model
+        observation, action = self.policy.latest
+        model.replay_buffer.add(observation, following, action, rewards, np.zeros(1), [{}])
+        model._on_step()
+        is_due = model.num_timesteps % model.train_freq.frequency == 0
+        if is_due and model.num_timesteps > model.learning_starts:
+            with self._seeded():
+                model.train(max(1, model.gradient_steps), model.batch_size)
+
+    def _learn_by_rollout(self, rewards: Floats, following: Any) -> None:
+        buffer = self.model.rollout_buffer
+        observation, action = self.policy.latest
+        blank = torch.zeros(1)  # until `_appraise`
+        buffer.add(observation, action, rewards, np.zeros(1), blank, blank)
         if buffer.full:
-            with seeded(int(self._keys.take()[0])):
+            with self._seeded():
                 self._appraise(following)
-                model.train()
+                self.model.train()
             buffer.reset()
+
+    def _seeded(self) -> AbstractContextManager[None]:
+        return seeded(int(self._keys.take()[0]))
 
     @torch.no_grad()
     def _appraise(self, following: Any) -> None:
         """Fill in the rollout's values and chances in one pass, as the network is unchanged."""
-        policy, buffer = self.model.policy, self.model.rollout_buffer
+        policy = self.model.policy
+        buffer = self.model.rollout_buffer
         policy.set_training_mode(False)
         actions = torch.as_tensor(buffer.actions[:, 0])
         if isinstance(self.spaces.action_space, gym.spaces.Discrete):
@@ -89,7 +105,8 @@ class OnlineLearner:
         values, chances, _ = policy.evaluate_actions(
             torch.as_tensor(buffer.observations[:, 0]), actions
         )
-        buffer.values[:], buffer.log_probs[:, 0] = values.numpy(), chances.numpy()
+        buffer.values[:] = values.numpy()
+        buffer.log_probs[:, 0] = chances.numpy()
         buffer.compute_returns_and_advantage(
             policy.predict_values(torch.as_tensor(following)), np.zeros(1)
         )

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ts_gym.rl.layout import Layout
 
-WIDTH, WIDE = 16, 64
+WIDTH = 16
+WIDE = 64
 GAIN = 4.0  # so that small weights can be decisive
 UNAVAILABLE = -1e8  # a score, finite so that the entropy is
 
@@ -19,9 +20,9 @@ class Standardiser(nn.Module):
 
     def __init__(self, columns: int) -> None:
         super().__init__()
-        self.count, self.mean, self.squares = (
-            nn.Buffer(torch.zeros(size, dtype=torch.float64)) for size in (1, columns, columns)
-        )
+        self.count = nn.Buffer(torch.zeros(1, dtype=torch.float64))
+        self.mean = nn.Buffer(torch.zeros(columns, dtype=torch.float64))
+        self.squares = nn.Buffer(torch.zeros(columns, dtype=torch.float64))
 
     def forward(self, rows: Tensor) -> Tensor:
         rows = rows.double()
@@ -57,9 +58,9 @@ class Scores(nn.Module):
         if layout.n_context:
             scores = scores / GAIN + self.by_context(observations[:, : layout.n_context])
         scores = GAIN * scores
-        return (
-            scores.masked_fill(~layout.mask(observations), UNAVAILABLE) if layout.masked else scores
-        )
+        if layout.masked:
+            return scores.masked_fill(~layout.mask(observations), UNAVAILABLE)
+        return scores
 
 
 def _context_network(n_context: int, outputs: int) -> nn.Module:
@@ -73,7 +74,8 @@ class Worth(nn.Module):
 
     def __init__(self, layout: Layout, lookahead: float) -> None:
         super().__init__()
-        self.layout, self.lookahead = layout, lookahead
+        self.layout = layout
+        self.lookahead = lookahead
         self.of_arm = nn.Sequential(nn.Linear(layout.blocks + 2, WIDTH), nn.ReLU())
         self.of_all = nn.Sequential(
             nn.Linear(2 * WIDTH, WIDE), nn.ReLU(), nn.Linear(WIDE, WIDE), nn.ReLU()
@@ -98,7 +100,8 @@ class _ActorAndCritic(nn.Module):
     def __init__(self, layout: Layout, lookahead: float) -> None:
         super().__init__()
         self.latent_dim_pi, self.latent_dim_vf = layout.n_arms, WIDE
-        self.forward_actor, self.forward_critic = Scores(layout), Worth(layout, lookahead)
+        self.forward_actor = Scores(layout)
+        self.forward_critic = Worth(layout, lookahead)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         return self.forward_actor(observations), self.forward_critic(observations)
@@ -113,7 +116,8 @@ class SharedPolicy(ActorCriticPolicy):
     """
 
     def __init__(self, *arguments: Any, layout: Any, lookahead: float, **options: Any) -> None:
-        self.layout, self.lookahead = Layout(*layout), lookahead
+        self.layout = Layout(*layout)
+        self.lookahead = lookahead
         super().__init__(*arguments, **{**options, "ortho_init": False})
 
     @property
@@ -150,7 +154,8 @@ class SharedQPolicy(DQNPolicy):
     """The same for DQN."""
 
     def __init__(self, *arguments: Any, layout: Any, lookahead: float, **options: Any) -> None:
-        self.layout, self.lookahead = Layout(*layout), lookahead
+        self.layout = Layout(*layout)
+        self.lookahead = lookahead
         super().__init__(*arguments, **options)
 
     @property

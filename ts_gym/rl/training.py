@@ -34,21 +34,24 @@ def train(
     progress: bool | Display | None = None,
     **hyperparameters: Any,
 ) -> Any:
-    """Train "ppo", "a2c", "dqn" or "recurrent-ppo" on many episodes, and return the SB3 model.
+    """Train a Stable-Baselines3 model on many episodes of an environment, and return it.
 
-    The model keeps its training episodes, so it can `learn` again.
+    `PolicyAgent` plays the model. It keeps its training episodes, so it can `learn` again.
 
     Args:
+        algorithm: "ppo", "a2c", "dqn" or "recurrent-ppo".
+        env: An environment or its id.
         steps: The budget, rounded up to a whole rollout: by default from 300,000 to 2,700,000.
         seed: For the network and the training episodes.
         progress: As for `compare`.
-        hyperparameters: For SB3's constructor, in place of our tuned ones.
+        **hyperparameters: For SB3's constructor, in place of our tuned ones.
     """
     env = make_env(env)
     check_request(algorithm, env, steps, seed, hyperparameters)
     task = task_of(algorithm, env, hyperparameters)
     steps = int(steps or settings.steps(algorithm, task))
-    copies, plain = settings.copies(algorithm, task, steps, hyperparameters), plain_env(env)
+    copies = settings.copies(algorithm, task, steps, hyperparameters)
+    plain = plain_env(env)
     if plain is not None:
         episodes: VecEnv = VecEnvAdapter(OnlineVectorEnv(plain, copies), infos=False)
     else:
@@ -76,7 +79,8 @@ def check_request(
     cls = settings.class_of(checks.one_of("algorithm", algorithm, settings.ALGORITHMS))
     if algorithm == "dqn" and not isinstance(env.action_space, gym.spaces.Discrete):
         raise ValueError("dqn needs a finite list of decisions. Agents that fit: ppo, a2c")
-    problem, task = declared_problem(env), task_of(algorithm, env, given)
+    problem = declared_problem(env)
+    task = task_of(algorithm, env, given)
     if problem and problem.masked and (task.layout is None or algorithm == "dqn"):
         raise Unsuitable(
             f"{algorithm} cannot keep to the available arms here: ppo and a2c can, on their "
@@ -102,7 +106,8 @@ class Spaces(gym.Env[Any, Any]):
     """Shows SB3 an environment's spaces. It is never stepped, so no round goes uncounted."""
 
     def __init__(self, env: gym.Env[Any, Any]) -> None:
-        self.observation_space, self.action_space = env.observation_space, env.action_space
+        self.observation_space = env.observation_space
+        self.action_space = env.action_space
 
 
 def build(algorithm: str, env: Any, hyperparameters: dict[str, Any]) -> Any:
@@ -117,8 +122,9 @@ def reward_scaling(problem: Problem | None) -> tuple[float, float]:
     """The centre and the unit that bring rewards to a size of about 1."""
     ends = problem.payoff_range if problem else None
     if ends is None:
-        return 0.0, 2 * ((problem and problem.noise) or 0.5)
-    return ends[0] / 2 + ends[1] / 2, ends[1] - ends[0] or 1.0
+        return 0.0, 2 * problem.noise if problem and problem.noise else 1.0
+    low, high = ends
+    return low / 2 + high / 2, (high - low) or 1.0
 
 
 def is_reactive(env: gym.Env[Any, Any]) -> bool:

@@ -14,7 +14,7 @@ from ts_gym.experiments.exits import exit_as_error
 from ts_gym.experiments.players.player import Player
 from ts_gym.experiments.results.parts import Runs
 from ts_gym.experiments.results.storage import Folder
-from ts_gym.studies.cells import Cell, plan
+from ts_gym.studies.cells import Cell, failure_of, plan
 from ts_gym.studies.cluster import dask_executor
 from ts_gym.studies.ledger import Ledger
 from ts_gym.studies.results import StudyResults
@@ -35,19 +35,24 @@ def run_study(
     report: bool = True,
     progress: bool | None = None,
 ) -> StudyResults:
-    """Compute the runs that the folder `out` does not have yet.
+    """Play a grid of problems and agents, and save the runs in a folder as they finish.
 
-    An agent that fails does not stop the others: see `failures` in the result.
+    Only the runs that the folder lacks are played, so a study that was stopped resumes. An agent
+    that fails does not stop the others: see `failures` in the result.
 
     Args:
         study: A TOML file, or the dictionary that one would give.
+        out: The folder, which is made if need be.
+        workers: How many cores to use; all by default.
+        executor: Any `concurrent.futures.Executor` to send the runs to instead.
         scheduler: The address of a Dask scheduler, in place of `executor`.
         replace: Play again where the seed, data or code has changed, instead of refusing. The
             stored results stay until all that replace them are finished.
         report: Also write report.html and the table as CSV, Markdown and LaTeX.
-        workers, executor, progress: As for `compare`.
+        progress: True shows a bar, and False silences all, as for `compare`.
     """
-    spec, folder = read_study(study), Folder(out)
+    spec = read_study(study)
+    folder = Folder(out)
     if executor is not None and scheduler is not None:
         raise ValueError("give executor or scheduler, not both")
     cores = scheduling.count_workers(workers)
@@ -61,11 +66,8 @@ def run_study(
         stack.enter_context(folder.locked())
         ledger = Ledger(spec, cells, folder, replace)
         parts = scheduling.REMOTE_PARTS if executor and workers is None else cores
-        # Training is slow and is not stored, so each trained cell is saved before the next begins.
-        playable = [cell for cell in cells if cell.player and len(ledger.missing(cell))]
-        trained = [cell for cell in playable if cell.player and cell.player.trains]
         computed = 0
-        for group in [[cell for cell in playable if cell not in trained], *([c] for c in trained)]:
+        for group in _groups_to_play(ledger):
             tasks = _tasks(group, ledger, parts, display)
             computed += _play(tasks, ledger.destination, cores, executor, display)
         ledger.finish()
@@ -75,6 +77,19 @@ def run_study(
             for name in OUTPUTS[1:]:
                 results.export(folder.path / name)
     return results
+
+
+def _groups_to_play(ledger: Ledger) -> list[list[Cell]]:
+    """Training is slow and is not stored, so each trained cell is saved before the next begins."""
+    together = []
+    alone = []
+    for cell in ledger.cells:
+        if cell.player and len(ledger.missing(cell)):
+            if cell.player.trains:
+                alone.append([cell])
+            else:
+                together.append(cell)
+    return [together, *alone]
 
 
 def _tasks(
@@ -102,7 +117,7 @@ def _train(cell: Cell, player: Player, display: Display) -> bool:
         with exit_as_error():
             player.prepare(display)
     except Exception as error:
-        cell.entry["failed"] = f"{type(error).__name__}: {error}"
+        cell.entry["failed"] = failure_of(error)
         return False
     cell.entry["protocol"] = player.protocol
     return True
@@ -124,7 +139,7 @@ def _play(
     ):
         for task, measures in finished:
             if isinstance(measures, Exception):
-                task.key.entry.setdefault("failed", f"{type(measures).__name__}: {measures}")
+                task.key.entry.setdefault("failed", failure_of(measures))
             else:
                 writer.put(Runs(task.key.entry, task.first, task.seeds, measures))
                 computed += len(task.seeds)

@@ -13,28 +13,39 @@ MOST_NAMES_SHOWN = 8
 
 @dataclass(eq=False)
 class Sheet:
-    """A table of rewards, and what it was made from."""
+    """What `read_sheet` found: a table of rewards, and how it was made. `analyse` takes one."""
 
     rewards: pd.DataFrame
-    """For forecasts: the negated losses of the rows with a truth, NaN where an expert is asleep."""
+    """A row for each round, oldest first, and a column for each expert.
+
+    For forecasts: the negated losses of the rows with a truth, NaN where an expert is asleep.
+    """
     values: str
+    """What the cells were, such as "prices"."""
     loss: str
+    """For forecasts: the loss by which they are judged."""
     labels: list[str]
+    """The columns that label the rounds."""
     ignored: list[str]
     """The columns that hold only words."""
     empty_rows: int
+    """How many lines were skipped for holding no data."""
     dropped_rows: int
+    """How many rows were left out as incomplete, or as totals."""
     reordered: bool
+    """Whether the rows had to be moved to run oldest first."""
     panel: Panel | None = None
     """For forecasts: every row, pending ones too."""
     target: str | None = None
+    """For forecasts: the name of the truth."""
     absent: list[str] = field(default_factory=list)
     """The experts that were left out for being blank throughout."""
     skipped_rows: int = 0
-    """Those with no forecast, apart from the empty ones."""
+    """How many rows had no forecast, apart from the empty ones."""
 
     @property
     def title(self) -> str:
+        """A few words for the top of a plot."""
         return f"{self.rewards.shape[1]:,} columns of {self.values}"
 
     def summary(self) -> str:
@@ -75,10 +86,14 @@ def _panel_facts(panel: Panel) -> list[str]:
     if rounds < len(panel.steps):
         facts.append(f"rows of one date are forecast together, on {rounds:,} dates")
     if pending := int(np.isnan(panel.truth).sum()):
-        facts.append(f"{pending:,} pending row" + "s" * (pending > 1))
+        facts.append(_counted(pending, "pending row"))
     if blank := int(np.isnan(panel.forecasts.to_numpy()).sum()):
-        facts.append(f"{blank:,} blank forecast" + "s" * (blank > 1))
+        facts.append(_counted(blank, "blank forecast"))
     return facts
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _listed(names: Sequence[str]) -> str:

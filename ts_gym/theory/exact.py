@@ -31,9 +31,8 @@ def expected_regret(
     """
     env = LinearExpertsEnv(rewards=rewards, reward_range=reward_range)
     table = env.adversary.table
-    return regret_of(
-        probabilities_over(agent, env, table, np.arange(len(table)), exact=True), table
-    )
+    chances = probabilities_over(agent, env, table, np.arange(len(table)), exact=True)
+    return regret_of(chances, table)
 
 
 def regret_of(chances: Floats, table: Floats) -> float:
@@ -66,6 +65,14 @@ def probabilities_over(
     """The chance of following each expert, after each of some rising numbers of rounds.
 
     For an agent that tunes its noise by its own draws they are those of one run, unless `exact`.
+
+    Args:
+        agent: Anything that `compare` accepts, with `probabilities()`.
+        env: The experts' problem that the agent is built for.
+        table: The (rounds, experts) rewards that it sees.
+        rounds: The numbers of rounds after which to ask it. The result has a row for each.
+        tick: Called with 1 as each row is found by playing, to show progress.
+        exact: Refuse an agent that tunes its noise by its own draws.
     """
     learner = registry.make_agent(agent, env, seed=0)
     if not isinstance(learner, GivesChances):
@@ -106,14 +113,18 @@ def _by_playing(
     viewer = None
     if not is_ours(type(learner)):  # it may read observations, so it gets real ones
         viewer = LinearExpertsEnv(rewards=table, reward_range=env.problem.reward_range)
-    observation = viewer.reset(seed=0)[0] if viewer else None
-    chances, t = np.empty((len(rounds), table.shape[1])), 0
+        observation = viewer.reset(seed=0)[0]
+    chances = np.empty((len(rounds), table.shape[1]))
+    t = 0
     for place, stop in enumerate(rounds.tolist()):
         for row in table[t:stop]:
-            action = learner.act(observation) if viewer else 0
-            observation = viewer.step(action)[0] if viewer else None
+            action = 0
+            if viewer:
+                action = learner.act(observation)
+                observation = viewer.step(action)[0]
             learner.update(action, float(row[action]), row.copy())
-        t, chances[place] = stop, learner.probabilities()
+        t = stop
+        chances[place] = learner.probabilities()
         if tick:
             tick(1)
     if not (np.all(chances >= 0) and np.allclose(chances.sum(1), 1)):

@@ -113,9 +113,10 @@ def cell_entry(
     identity: str, problem: str, agent: str, outcome: Outcome, horizon: int, rate: float | None
 ) -> dict[str, Any]:
     """What the manifest says of a cell."""
-    bounded = outcome.bound is not None and np.isfinite(outcome.bound).all()
     facts = {key: getattr(outcome, key) for key in _FACTS}
-    bound = outcome.bound.tolist() if outcome.bound is not None and bounded else None
+    bound = None
+    if outcome.bound is not None and np.isfinite(outcome.bound).all():
+        bound = outcome.bound.tolist()
     counts = {} if outcome.arm_counts is None else {"arm_counts": outcome.arm_counts.tolist()}
     return {
         "id": identity,
@@ -139,7 +140,8 @@ def outcome_of(cell: dict[str, Any], measures: Measures, places: Any = slice(Non
     bound = None if cell["bound"] is None else np.array(cell["bound"], float)[places]
     facts = {key: cell[key] for key in _FACTS}
     outcome = Outcome(**facts, bound=bound, measures=measures, n_arms=cell.get("n_arms"))
-    outcome.arm_labels, outcome.fixed_means = cell.get("arm_labels"), cell.get("fixed_means")
+    outcome.arm_labels = cell.get("arm_labels")
+    outcome.fixed_means = cell.get("fixed_means")
     if cell.get("arm_counts") is not None:
         outcome.arm_counts = np.array(cell["arm_counts"], np.int32)[places]
     if "length" not in measures:  # uneven runs wait until their curves are cut
