@@ -4,11 +4,11 @@ from functools import partial
 
 import gymnasium as gym
 import numpy as np
-from speed import RNG, against_plain, problem
 
 import ts_gym
 
 import yardsticks
+from speed import RNG, against_plain, problem
 from timing import compare_seconds, heading, play, row, run_sections, seconds
 
 AGENTS = ("gaussian-ts", "beta-ts", "tsg", "fpl")

@@ -8,7 +8,7 @@ import numpy as np
 
 from ts_gym import registry
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.common.learners import Learner
+from ts_gym.common.learners import Learner, is_batched
 from ts_gym.engine import state_of
 from ts_gym.experiments.players.compiled import MOST_STATE_BYTES
 from ts_gym.experiments.players.player import BringsPlayer
@@ -36,7 +36,7 @@ class LearnerTrial:
         if "seed" in parameters:
             raise ValueError("each run seeds its own agent: give seed= to evaluate instead")
         is_trained = isinstance(factory, type) and issubclass(factory, BringsPlayer)
-        if is_trained or getattr(factory, "batched", False):
+        if is_trained or is_batched(factory):
             raise ValueError("it needs an environment, and a log is none")
         self.log = log
         self.seeds = seeds
@@ -88,7 +88,8 @@ class LearnerTrial:
 
     def _replay(self, seeds: Seeds, reader: Reader) -> tuple[Any, Any]:
         if self.spawns:
-            rule = self.example.spawn(seeds, Turn(self.example.problem, len(seeds)))
+            keys = KeyChain(seeds, Role.AGENT)
+            rule = self.example.spawn(keys, Turn(self.example.problem, len(seeds)))
             return replay_rule(rule, self.log, reader, 0)
         agent = self.build(seed=int(seeds[0]))
         if agent is self.example:

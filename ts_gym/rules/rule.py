@@ -17,7 +17,7 @@ from ts_gym.engine import (
     refuse_shadows,
     refuse_taken,
 )
-from ts_gym.numerics.seeds import KeyChain, Role, Seeds
+from ts_gym.numerics.seeds import KeyChain, Seeds
 from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.problem import Constants, Problem
 from ts_gym.protocol.setting import Bound, Setting
@@ -216,10 +216,7 @@ class Rule(Kernel):
         cls: Any = type(self)
         self.fixed_names = _fixed_names(cls, tuple(self.__dict__))
 
-    def spawn(self, seeds: Seeds, turn: Turn) -> Self:
-        return self.spawn_from(KeyChain(seeds, Role.AGENT), turn)
-
-    def spawn_from(self, keys: KeyChain, turn: Turn) -> Self:
+    def spawn(self, keys: KeyChain, turn: Turn) -> Self:
         """A fresh copy with a lane for each key, which plays on a game's own turn."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__getstate__())

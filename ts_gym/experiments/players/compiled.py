@@ -90,7 +90,7 @@ class _Table:
         game_keys, rule_keys = NotedKeys(seeds, Role.ENVIRONMENT), NotedKeys(seeds, Role.AGENT)
         self.env, self.horizon = env, int(rounds[-1])
         self.game = env.build_game(game_keys)
-        self.rule = agent.spawn_from(rule_keys, self.game.turn)
+        self.rule = agent.spawn(rule_keys, self.game.turn)
         self.match = _Match(self.rule, self.game, rounds)
         self.play_until = Call(self.match.play).run
         self.rewinders = []
