@@ -19,10 +19,9 @@ from ts_gym.engine.state import (
     state_of,
     within_reach,
 )
-from ts_gym.engine.vectors import COLUMNS, TIED, scan_columns, scan_folded
+from ts_gym.engine.vectors import TIED, column_scan
 
 __all__ = [
-    "COLUMNS",
     "TIED",
     "Call",
     "Callback",
@@ -31,6 +30,7 @@ __all__ = [
     "Snapshot",
     "aligned",
     "all_or_nothing",
+    "column_scan",
     "compiled",
     "compiling_log",
     "each",
@@ -45,8 +45,6 @@ __all__ = [
     "polynomial",
     "refuse_shadows",
     "refuse_taken",
-    "scan_columns",
-    "scan_folded",
     "scratch_of",
     "smaller",
     "state_of",

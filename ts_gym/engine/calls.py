@@ -17,7 +17,7 @@ from ts_gym.common.origin import digest, is_ours
 from ts_gym.engine import faults, layout, lowering
 from ts_gym.engine.cache import EntryCache, source_stamp
 from ts_gym.engine.functions import compiled
-from ts_gym.engine.kernel import Link
+from ts_gym.engine.kernel import Link, address_of
 
 compiling_log = logging.getLogger("ts_gym.compiling")
 compiling_log.setLevel(logging.INFO)
@@ -116,7 +116,7 @@ class Call(Link):
         arguments, words, pointed_at = layout.flatten(tuple, named)
         entry, self._code, _ = machine_code(self.function, arguments)
         block = np.array(words, np.int64)
-        self._words = block.ctypes.data
+        self._words = address_of(block)
         run = partial(entry, self._words)
         vars(run)["keeps_alive"] = block, pointed_at
         return run

@@ -9,7 +9,7 @@ import numpy as np
 
 from ts_gym.engine.faults import refuse_shadows
 from ts_gym.engine.functions import names_in_compiled_code
-from ts_gym.engine.kernel import Kernel, Link, is_record
+from ts_gym.engine.kernel import Kernel, Link, address_of, is_record
 
 
 class Array(NamedTuple):
@@ -52,7 +52,7 @@ def flatten(cls: type, attributes: Iterable[tuple[str, Any]]) -> Flattened:
                 continue
             if not value.flags.c_contiguous:
                 raise TypeError(f"{cls.__name__}.{name} must be a C-contiguous array")
-            words += (value.ctypes.data, *value.shape)
+            words += (address_of(value), *value.shape)
             kind = _array_kind(value.dtype, value.ndim, value.shape[-1] == 1)
         elif kind is Kernel or (kind is tuple and is_record(value)):
             kind, inner, value = _frozen(value) if kind is Kernel else _record(value)

@@ -4,6 +4,7 @@ LLVM vectorises only innermost loops, and so would go through memory for each ro
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,64 +17,67 @@ from numpy.typing import NDArray
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.engine.lowering import WORD
 
-COLUMNS = 16
 TIED = -1
 
-_VALUES = ir.VectorType(ir.DoubleType(), COLUMNS)
-_ROWS = ir.VectorType(WORD, COLUMNS)
+Scan = Callable[[NDArray[Any], int, Floats, Ints], None]
 
 
-def scan_columns(values: NDArray[Any], first: int, tops: Floats, rows: Ints) -> None:
-    """For `COLUMNS` columns from the `first` on: the largest value, and its row or `TIED`.
+def column_scan(width: int, folded: bool = False) -> Scan:
+    """Make `scan(values, first, tops, rows)`, for so many columns from the `first` on.
 
-    They go into the same places of `tops` and `rows`. NaN is passed over.
+    It writes each one's largest value, and its row or `TIED`, into the same places of `tops` and
+    `rows`. NaN is passed over. A `folded` scan first cuts a single column into rows of that
+    width, and does not see what is left over.
     """
-    columns = slice(first, first + COLUMNS)
-    tops[columns] = np.fmax.reduce(values[:, columns].astype(float), initial=-np.inf)
-    leading = values[:, columns] == tops[columns]
-    alone = (leading.sum(0) == 1) & (tops[columns] > -np.inf)
-    rows[columns] = np.where(alone, leading.argmax(0), TIED)
+
+    def scan(values: NDArray[Any], first: int, tops: Floats, rows: Ints) -> None:
+        if folded:
+            values = values[: len(values) - len(values) % width].reshape(-1, width)
+        columns = slice(first, first + width)
+        tops[columns] = np.fmax.reduce(values[:, columns].astype(float), initial=-np.inf)
+        leading = values[:, columns] == tops[columns]
+        alone = (leading.sum(0) == 1) & (tops[columns] > -np.inf)
+        rows[columns] = np.where(alone, leading.argmax(0), TIED)
+
+    type_callable(scan)(lambda context: lambda values, first, tops, rows: types.none)
+    kinds = types.Array, types.int64, types.float64[::1], types.int64[::1]
+    lower_builtin(scan, *kinds)(partial(_lower_scan, width, folded))
+    return scan
 
 
-def scan_folded(values: NDArray[Any], first: int, tops: Floats, rows: Ints) -> None:
-    """The same, for a single column cut into rows of `COLUMNS`. What is left over is not seen."""
-    whole = len(values) - len(values) % COLUMNS
-    scan_columns(values[:whole].reshape(-1, COLUMNS), first, tops, rows)
+def _lower_scan(
+    width: int, folded: bool, context: Any, builder: Any, called: Any, arguments: Any
+) -> Any:
+    kind, first = called.args[0], arguments[1]
+    values = context.make_array(kind)(context, builder, arguments[0])
+
+    def cell(row: Any, offset: int) -> Any:
+        place = [row, builder.add(first, WORD(offset))]
+        if folded:
+            place = [builder.add(builder.mul(row, WORD(width)), WORD(offset)), WORD(0)]
+        address = cgutils.get_item_pointer(context, builder, kind, values, place)
+        number = context.unpack_value(builder, kind.dtype, address)
+        return context.cast(builder, number, kind.dtype, types.float64)
+
+    count = builder.extract_value(values.shape, 0)
+    if folded:
+        count = builder.udiv(count, WORD(width))
+    found = _emit_loop(builder, width, count, cell)
+    for vector, out_kind, out in zip(found, called.args[2:], arguments[2:], strict=True):
+        start = builder.gep(context.make_array(out_kind)(context, builder, out).data, [first])
+        builder.store(vector, builder.bitcast(start, vector.type.as_pointer()), align=8)
+    return context.get_dummy_value()
 
 
-def _lower_scan(function: Any, folded: bool) -> None:
-    type_callable(function)(lambda context: lambda values, first, tops, rows: types.none)
-
-    @lower_builtin(function, types.Array, types.int64, types.float64[::1], types.int64[::1])
-    def _(context: Any, builder: Any, called: Any, arguments: Any) -> Any:
-        kind, first = called.args[0], arguments[1]
-        values = context.make_array(kind)(context, builder, arguments[0])
-
-        def cell(row: Any, offset: int) -> Any:
-            place = [row, builder.add(first, WORD(offset))]
-            if folded:
-                place = [builder.add(builder.mul(row, WORD(COLUMNS)), WORD(offset)), WORD(0)]
-            address = cgutils.get_item_pointer(context, builder, kind, values, place)
-            number = context.unpack_value(builder, kind.dtype, address)
-            return context.cast(builder, number, kind.dtype, types.float64)
-
-        count = builder.extract_value(values.shape, 0)
-        found = _scan(builder, builder.udiv(count, WORD(COLUMNS)) if folded else count, cell)
-        for vector, out_kind, out in zip(found, called.args[2:], arguments[2:], strict=True):
-            start = builder.gep(context.make_array(out_kind)(context, builder, out).data, [first])
-            builder.store(vector, builder.bitcast(start, vector.type.as_pointer()), align=8)
-        return context.get_dummy_value()
-
-
-def _scan(builder: Any, count: Any, cell: Callable[[Any, int], Any]) -> tuple[Any, Any]:
-    """Emit the loop. LLVM joins the loads of neighbouring cells into one."""
-    tied = _ROWS([TIED] * COLUMNS)
-    top = cgutils.alloca_once_value(builder, _VALUES([-np.inf] * COLUMNS))
+def _emit_loop(builder: Any, width: int, count: Any, cell: Any) -> tuple[Any, Any]:
+    numbers, rows = ir.VectorType(ir.DoubleType(), width), ir.VectorType(WORD, width)
+    tied = rows([TIED] * width)
+    top = cgutils.alloca_once_value(builder, numbers([-np.inf] * width))
     leader = cgutils.alloca_once_value(builder, tied)
-    row = cgutils.alloca_once_value(builder, _ROWS([0] * COLUMNS))
+    row = cgutils.alloca_once_value(builder, rows([0] * width))
     with cgutils.for_range(builder, count) as loop:
-        value = _VALUES(None)
-        for offset in range(COLUMNS):
+        value = numbers(None)
+        for offset in range(width):  # LLVM joins the loads of neighbouring cells into one
             value = builder.insert_element(value, cell(loop.index, offset), WORD(offset))
         best, here = builder.load(top), builder.load(row)
         above = builder.fcmp_ordered(">", value, best)
@@ -81,9 +85,5 @@ def _scan(builder: Any, count: Any, cell: Callable[[Any, int], Any]) -> tuple[An
         builder.store(builder.select(above, value, best), top)
         kept = builder.select(level, tied, builder.load(leader))
         builder.store(builder.select(above, here, kept), leader)
-        builder.store(builder.add(here, _ROWS([1] * COLUMNS)), row)
+        builder.store(builder.add(here, rows([1] * width)), row)
     return builder.load(top), builder.load(leader)
-
-
-_lower_scan(scan_columns, folded=False)
-_lower_scan(scan_folded, folded=True)

@@ -3,20 +3,15 @@
 import numpy as np
 
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.engine import (
-    COLUMNS,
-    TIED,
-    Kernel,
-    aligned,
-    compiled,
-    outlined,
-    scan_columns,
-    scan_folded,
-    smaller,
-)
+from ts_gym.engine import TIED, Kernel, aligned, column_scan, compiled, outlined, smaller
 from ts_gym.numerics.random import Dice, Keys
 
-LONG_LANE = 4 * COLUMNS  # from here on, a single lane is quicker folded into columns
+WIDE, NARROW = 16, 4
+LONG_LANE = 4 * WIDE  # from here on, a single lane is quicker folded into columns
+
+_scan_wide = column_scan(WIDE)
+_scan_narrow = column_scan(NARROW)
+_scan_folded = column_scan(WIDE, folded=True)
 
 
 @compiled
@@ -34,16 +29,19 @@ class Argmax(Kernel):
 
     def __init__(self, keys: Keys) -> None:
         self.dice = Dice(keys)
-        self.tops = aligned(np.zeros(max(len(keys), COLUMNS)))
+        self.tops = aligned(np.zeros(max(len(keys), WIDE)))
         self._leaders = aligned(np.zeros(len(self.tops), np.int64))
 
     @compiled
     def pick(self, values: Floats, out: Ints) -> None:
         """Write into `out` the best row in each column of (rows, lanes) `values`."""
         n, lanes = values.shape
-        if lanes >= COLUMNS:
-            for first in range(0, lanes, COLUMNS):  # the last block overlaps the one before
-                scan_columns(values, smaller(first, lanes - COLUMNS), self.tops, self._leaders)
+        if lanes >= WIDE:
+            for first in range(0, lanes, WIDE):  # the last block overlaps the one before
+                _scan_wide(values, smaller(first, lanes - WIDE), self.tops, self._leaders)
+        elif lanes >= NARROW:
+            for first in range(0, lanes, NARROW):
+                _scan_narrow(values, smaller(first, lanes - NARROW), self.tops, self._leaders)
         elif lanes == 1 and n >= LONG_LANE:
             self._scan_long_lane(values)
         else:
@@ -58,13 +56,13 @@ class Argmax(Kernel):
 
     @compiled
     def _scan_long_lane(self, values: Floats) -> None:
-        scan_folded(values, 0, self.tops, self._leaders)
+        _scan_folded(values, 0, self.tops, self._leaders)
         top, leader = -np.inf, TIED
-        for column in range(COLUMNS):
+        for column in range(WIDE):
             fold = self._leaders[column]
-            row = TIED if fold == TIED else fold * COLUMNS + column
+            row = TIED if fold == TIED else fold * WIDE + column
             top, leader = _after(top, leader, self.tops[column], row)
-        for row in range(len(values) - len(values) % COLUMNS, len(values)):
+        for row in range(len(values) - len(values) % WIDE, len(values)):
             top, leader = _after(top, leader, values[row, 0], row)
         self.tops[0], self._leaders[0] = top, leader
 

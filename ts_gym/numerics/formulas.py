@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ts_gym.common.arrays import Ints
-from ts_gym.engine import aligned, compiled, load, store
+from ts_gym.common.arrays import Floats, Ints
+from ts_gym.engine import aligned, compiled, each, load, store
 from ts_gym.numerics.lanes import fill
 
 Formula = Callable[..., Any]
 
 
-def spread_out(first: Any, rows: int, lanes: int) -> Any:
-    """A (rows, lanes) array of a number, or a record of such arrays from a named tuple."""
+def spread_out(first: Any, *shape: int) -> Any:
+    """An array full of a number, or a record of such arrays from a named tuple."""
     if isinstance(first, tuple) and type(first) is not tuple:
-        return type(first)(*(spread_out(part, rows, lanes) for part in first))
+        return type(first)(*(spread_out(part, *shape) for part in first))
     if not isinstance(first, int | float | np.number):
         raise TypeError(f"a belief must be a number or a NamedTuple of numbers, not {first!r:.80}")
     dtype = np.float32 if isinstance(first, np.float32) else np.float64
-    return aligned(np.full((rows, lanes), first, dtype))
+    return aligned(np.full(shape, first, dtype))
 
 
 @compiled
@@ -54,3 +54,14 @@ def revise(beliefs: Any, arms: Ints, formula: Formula, *inputs: Any) -> None:
     for lane in range(lanes):
         place = arms[lane] * lanes + lane
         store(beliefs, place, formula(load(beliefs, place, lane), *load(inputs, lane, lane)))
+
+
+@compiled
+def revise_together(beliefs: Any, arms: Ints, row: Any, formula: Formula, rewards: Floats) -> None:
+    """Like `revise`, by way of a `row` with a belief for each lane, so that divisions vectorise."""
+    lanes = len(arms)
+    for lane in range(lanes):
+        store(row, lane, load(beliefs, arms[lane] * lanes + lane, lane))
+    each(row, formula, row, rewards)
+    for lane in range(lanes):
+        store(beliefs, arms[lane] * lanes + lane, load(row, lane, lane))

@@ -9,11 +9,13 @@ from ts_gym.common.arrays import Flags, Floats
 from ts_gym.engine import Call, aligned, compiled, flat, larger
 from ts_gym.numerics.argmax import Argmax
 from ts_gym.numerics.chances import of_leading
-from ts_gym.numerics.formulas import revise, spread_out
+from ts_gym.numerics.formulas import revise, revise_together, spread_out
 from ts_gym.numerics.masks import rule_out
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import Agent, HasChances, atomic
 from ts_gym.rules.stopping import Averages
+
+MANY_LANES = 24
 
 
 class HighestScore(Agent):
@@ -49,6 +51,7 @@ class HighestScore(Agent):
 class PerArm(HighestScore):
     """A belief is a `NamedTuple` of numbers. `beliefs` holds an (arms, lanes) array of each."""
 
+    scratch = ["_pulled"]
     beliefs: Any
 
     def first_belief(self) -> Any:
@@ -62,6 +65,7 @@ class PerArm(HighestScore):
 
     def start_beliefs(self, keys: KeyChain) -> None:
         self.beliefs = spread_out(self.first_belief(), self.n_arms, len(keys))
+        self._pulled = spread_out(self.first_belief(), len(keys))
 
     def merits(self, t: int) -> Floats:
         """The beliefs' `mean`, if they have one. An arm whose `pulls` are 0 comes last."""
@@ -77,7 +81,11 @@ class PerArm(HighestScore):
 
     @compiled
     def learn(self, t: int) -> None:
-        revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)
+        arms, rewards = self.turn.arms, self.turn.rewards
+        if len(arms) < MANY_LANES:
+            revise(self.beliefs, arms, self.updated, rewards)
+        else:
+            revise_together(self.beliefs, arms, self._pulled, self.updated, rewards)
 
 
 class Average(NamedTuple):

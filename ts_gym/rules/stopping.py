@@ -7,7 +7,7 @@ import numpy as np
 from ts_gym.common import checks
 from ts_gym.common.arrays import Flags, Floats, Ints
 from ts_gym.common.origin import is_ours
-from ts_gym.engine import Call
+from ts_gym.engine import Call, compiled, larger
 from ts_gym.numerics.evidence import beats_all, bounded_threshold, gaussian_threshold
 from ts_gym.rules.rule import Rule
 
@@ -29,8 +29,22 @@ class Averages(NamedTuple):
 
 
 def recommended_places(rule: Rule, t: int) -> Ints:
-    """Each lane's arm with the highest merit after t updates, and of equals the first."""
-    return np.asarray(np.nan_to_num(rule.merits(t)).argmax(0))
+    """Each lane's arm with the highest merit after t updates: of equals the first, and NaN is 0."""
+    merits = np.ascontiguousarray(rule.merits(t), float)
+    if merits.shape != (shape := rule.turn.available.shape):
+        raise ValueError(f"merits must have the shape (arms, lanes), which is {shape}")
+    places = np.zeros(merits.shape[1], np.int64)
+    Call(_find_first_best, merits, np.full(len(places), -np.inf), places)()
+    return places
+
+
+@compiled
+def _find_first_best(merits: Floats, best: Floats, places: Ints) -> None:
+    for arm in range(len(merits)):
+        for lane in range(len(places)):
+            merit = merits[arm, lane] if merits[arm, lane] == merits[arm, lane] else 0.0
+            places[lane] += (arm - places[lane]) * (merit > best[lane])
+            best[lane] = larger(merit, best[lane])
 
 
 class Stopping(Rule):
@@ -64,9 +78,6 @@ def _test(rule: Stopping, t: int, delta: float) -> Flags:
         return settled
     # Only the recommended arm is tested, so a prior that still favours another delays the stop.
     leaders = recommended_places(rule, t)
-    checks.inside("the place of the highest merit", leaders, 0, rivals)
-    if leaders.shape != settled.shape:
-        raise ValueError(f"merits must have the shape (arms, lanes), which is {pulls.shape}")
     threshold = gaussian_threshold(rivals, delta) if sigma else bounded_threshold(t, rivals, delta)
     Call(beats_all, settled, leaders, pulls, means, sigma, threshold)()
     return settled

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ts_gym.common.arrays import Flags, Ints
 from ts_gym.common.origin import is_ours
-from ts_gym.engine import COLUMNS, Call, Kernel, compiled, smaller, state_of
+from ts_gym.engine import Call, Kernel, compiled, smaller, state_of
 from ts_gym.envs import OnlineEnv
 from ts_gym.experiments.players.arms import arms_measure
 from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures
 from ts_gym.experiments.players.recommendations import simple_regret_of_rule
 from ts_gym.games.game import Game
 from ts_gym.games.run import Run
-from ts_gym.numerics.lanes import all_within, copy
+from ts_gym.numerics.lanes import all_within
 from ts_gym.numerics.rewinding import NotedKeys
 from ts_gym.numerics.seeds import Role, Seeds
 from ts_gym.protocol.setting import Bound
@@ -24,13 +25,14 @@ from ts_gym.rules.agent import Agent
 
 SLICE_SECONDS = 0.05  # between looks at the progress bar and Ctrl-C
 # (cells, lanes): many lanes hide the cost of a round, until their arrays overflow the cache.
-WIDTHS = ((24, 256), (64, 128), (256, 64), (1500, 32))
-LANE_STEP = 32
+WIDTHS = ((8, 256), (24, 128), (64, 64), (500, 32), (5000, 16))
+FEWEST_LANES = 12
+LANE_STEP = 16
 MOST_BATCH_CELLS = 12_000
 MOST_STATE_BYTES = 2**27  # in one batch
 # Work is cells x rounds x runs, of which 10^6 take about a millisecond.
 FIRST_SLICE_WORK = 200_000
-LEAST_BATCH_WORK = 10**6
+LEAST_BATCH_WORK = 3 * 10**6
 LEAST_TASK_WORK = 10**7
 
 
@@ -42,6 +44,12 @@ def _choose_checked(choose: Call, arms: Ints, available: Flags, masked: bool, t:
     for lane in range(len(arms) if masked else 0):
         if not available[arms[lane], lane]:
             raise ValueError("the agent chose an arm that is not available")
+
+
+@compiled
+def _keep(by_run: NDArray[Any], checkpoint: int, values: NDArray[Any]) -> None:
+    for lane in range(len(values)):
+        by_run[lane, np.uint64(checkpoint)] = values[lane]
 
 
 class _Match(Kernel):
@@ -57,7 +65,7 @@ class _Match(Kernel):
         self.regret = game.score.regret
         self.played = game.turn.arms
         self.rounds = np.ascontiguousarray(rounds, np.int64)
-        self.curve = np.empty((len(rounds), len(self.played)))
+        self.curve = np.empty((len(self.played), len(rounds)))
         self.arms = np.empty(self.curve.shape, np.int32)
         self.reached = np.zeros(2, np.int64)  # the round, and the checkpoint
 
@@ -72,11 +80,11 @@ class _Match(Kernel):
             t = end
             if t < stop:
                 self.run.play_round(t)
-                copy(self.arms[checkpoint], self.played)  # now, as `learn` may write over them
+                _keep(self.arms, checkpoint, self.played)  # now, as `learn` may write over them
                 self.run.end_round(t)
                 t += 1
                 self.settle()
-                copy(self.curve[checkpoint], self.regret)
+                _keep(self.curve, checkpoint, self.regret)
                 checkpoint += 1
         self.reached[0], self.reached[1] = t, checkpoint
 
@@ -119,8 +127,8 @@ class _Table:
 
     def measures(self) -> Measures:
         return {
-            "regret": self.match.curve.T,
-            **arms_measure(self.match.arms.T, len(self.game.pulls)),
+            "regret": self.match.curve,
+            **arms_measure(self.match.arms, len(self.game.pulls)),
             **final_measures(self.game, self.horizon),
             **simple_regret_of_rule(self.rule, self.horizon, self.env, self.game),
         }
@@ -161,7 +169,7 @@ class CompiledPlayer(Player):
 
     def _lanes_for(self, runs: int) -> int:
         """All batches are as wide, so that one match serves them all."""
-        if runs < COLUMNS and self.cells >= 20 and self._work_of_a_run() > 10**6:
+        if runs < FEWEST_LANES and self.cells >= 20 and self._work_of_a_run() > 10**6:
             return 1  # too few to fill the vector registers: a single run vectorises over its arms
         if runs <= self.width:
             return runs

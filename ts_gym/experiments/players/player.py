@@ -85,8 +85,11 @@ class BringsPlayer:
 
 
 def copy_rows(measures: Measures, first: int, part: Measures, runs: int) -> None:
-    """Put some runs, from number `first` on, into the arrays for all."""
+    """Put some runs, from number `first` on, into the arrays for all. If they are all, keep theirs."""
     for name, values in part.items():
+        if len(values) == runs:
+            measures[name] = np.ascontiguousarray(values)
+            continue
         if name not in measures:
             measures[name] = np.empty((runs, *values.shape[1:]), values.dtype)
         measures[name][first : first + len(values)] = values

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ts_gym.common.arrays import Floats
+from ts_gym.common.arrays import Floats, Ints
 from ts_gym.envs import OnlineEnv
 from ts_gym.experiments.players.arms import count_arms
 from ts_gym.experiments.players.player import Measures
@@ -51,14 +51,14 @@ def simple_regret_of_agent(agent: Any, env: OnlineEnv, game: Game, first_action:
         arms = np.ravel(np.array(agent.recommend(), object))
     except (NotImplementedError, ValueError):
         arms = np.array([])
-    places = np.full(len(game.earned), np.nan)
-    if len(arms) == len(places) and all(isinstance(arm, Real) for arm in arms):
+    gaps = np.full(len(game.earned), np.nan)
+    if len(arms) == len(gaps) and all(isinstance(arm, Real) for arm in arms):
         places = arms.astype(float) - first_action
-    return {"simple_regret": _gaps_of(places, game)}
+        is_arm = (places >= 0) & (places < len(game.pulls)) & (places == np.floor(places))
+        gaps[is_arm] = _gaps_of(np.where(is_arm, places, 0).astype(int), game)[is_arm]
+    return {"simple_regret": gaps}
 
 
-def _gaps_of(places: Any, game: Game) -> Floats:
-    means = np.broadcast_to(game.score.means_by_arm(), game.pulls.shape)
-    is_arm = (places >= 0) & (places < len(means)) & (places == np.floor(places))
-    chosen = means[np.where(is_arm, places, 0).astype(int), np.arange(means.shape[1])]
-    return np.where(is_arm, means.max(0) - chosen, np.nan)
+def _gaps_of(places: Ints, game: Game) -> Floats:
+    means = game.score.means_by_arm()
+    return means.max(0) - np.take_along_axis(means, places[None], 0)[0]

@@ -61,10 +61,7 @@ class Outcome:
         if self.n_arms and "length" not in part and counts_are_smaller(self.n_arms, runs):
             part = dict(part)
             self.arm_counts = counted(part.pop("arms"), self.n_arms, self.arm_counts)
-        if len(part["reward"]) == runs:
-            self.measures = dict(part)
-        else:
-            copy_rows(self.measures, first, part, runs)
+        copy_rows(self.measures, first, part, runs)
 
     def condense_arms(self) -> None:
         """Hold the arms in their smallest form."""

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ts_gym.engine import Call, compiled
 from ts_gym.experiments.players.arms import NO_ARM, arm_type
 
 Counts = NDArray[np.int32]
 """(checkpoints, arms)."""
 
-VALUES_AT_ONCE = 2**18  # so that counting needs little memory of its own
 
 
 def counts_are_smaller(n_arms: int, runs: int) -> bool:
@@ -22,9 +22,18 @@ def counted(arms: NDArray[Any], n_arms: int, counts: Counts | None = None) -> Co
     """Add (runs, checkpoints) arms to the counts so far, in place."""
     if counts is None:
         counts = np.zeros((arms.shape[1], n_arms), np.int32)
-    row_starts = np.arange(len(counts)) * n_arms
-    runs_at_once = 1 + VALUES_AT_ONCE // len(counts)
-    for first in range(0, len(arms), runs_at_once):
-        some = arms[first : first + runs_at_once]
-        np.add.at(counts.reshape(-1), (row_starts + some)[some != NO_ARM], np.int32(1))
+    Call(_count, np.ascontiguousarray(arms), counts)()
     return counts
+
+
+@compiled
+def _count(arms: NDArray[Any], counts: Counts) -> None:
+    if arms.shape[1] != len(counts):
+        raise ValueError("the arms are for other checkpoints than the counts")
+    for run in range(len(arms)):
+        for checkpoint in range(len(counts)):
+            arm = arms[run, checkpoint]
+            if 0 <= arm < counts.shape[1]:
+                counts[checkpoint, np.uint64(arm)] += 1
+            elif arm != NO_ARM:
+                raise ValueError("an arm is outside the list of arms")
