@@ -9,7 +9,7 @@ import ts_gym
 
 import yardsticks
 from speed import RNG, against_plain, problem
-from timing import compare_seconds, heading, play, row, run_sections, seconds
+from timing import comparison, heading, in_turn, play, row, run_sections, seconds
 
 AGENTS = ("gaussian-ts", "beta-ts", "tsg", "fpl")
 
@@ -30,7 +30,12 @@ def _loop_ratio(name, n, horizon):
             play(env, agent, seed)
 
     theirs = partial(yardsticks.numpy_loop, RNG, np.linspace(0.1, 0.9, n), episodes, horizon)
-    return seconds(theirs, 7) / seconds(ours, 7)
+    return _times_faster(theirs, ours)
+
+
+def _times_faster(theirs, ours):
+    their_seconds, our_seconds = in_turn(theirs, ours, repeats=15)
+    return their_seconds / our_seconds
 
 
 def resets():
@@ -54,7 +59,7 @@ def short_runs():
 
 
 def many_arms():
-    shapes = (1000, 64, 1000), (1000, 64, 5000), (3001, 16, 9001), (10_000, 4, 20_000)
+    shapes = (1000, 64, 1500), (1000, 64, 5000), (3001, 16, 9001), (10_000, 4, 20_000)
     heading("compare", "agent", *(f"{runs} x {t:,} rounds, {n:,} arms" for n, runs, t in shapes))
     for name in AGENTS:
         row(name, *(_ratio(name, *shape) for shape in shapes))
@@ -69,8 +74,8 @@ def batched():
     for n, runs, horizon in (10, 100, 1000), (10, 1000, 1000), (3, 5003, 101), (100, 256, 1000):
         means = np.linspace(0.1, 0.9, n)
         env = gym.make("BernoulliBandit-v0", means=means, horizon=horizon)
-        theirs = seconds(partial(yardsticks.numpy_over_runs, RNG, means, runs, horizon))
-        row(n, runs, horizon, theirs / compare_seconds(env, yardsticks.NumpyTS, runs))
+        theirs = partial(yardsticks.numpy_over_runs, RNG, means, runs, horizon)
+        row(n, runs, horizon, _times_faster(theirs, comparison(env, yardsticks.NumpyTS, runs)))
 
 
 if __name__ == "__main__":

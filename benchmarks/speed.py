@@ -11,7 +11,17 @@ import ts_gym
 from ts_gym.decisions import Paths, TopK
 
 import yardsticks
-from timing import compare_seconds, heading, play, python_seconds, row, run_sections, seconds
+from timing import (
+    compare_seconds,
+    comparison,
+    heading,
+    in_turn,
+    play,
+    python_seconds,
+    row,
+    run_sections,
+    seconds,
+)
 
 RNG = np.random.default_rng(0)
 VARIATIONS = {
@@ -42,9 +52,10 @@ def problem(agent, n, horizon):
 
 def against_plain(agent, env, plain, runs):
     """Nanoseconds a round: the plain loop's, ours, and their ratio."""
-    horizon, few = env.unwrapped.problem.horizon, max(1, runs // 8)
-    theirs = seconds(partial(plain, few)) / few / horizon * 1e9
-    ours = compare_seconds(env, agent, runs) / runs / horizon * 1e9
+    horizon = env.unwrapped.problem.horizon
+    few = runs if runs * horizon <= 200_000 else max(1, runs // 8)
+    theirs, ours = in_turn(partial(plain, few), comparison(env, agent, runs))
+    theirs, ours = theirs / few / horizon * 1e9, ours / runs / horizon * 1e9
     return theirs, ours, theirs / ours
 
 

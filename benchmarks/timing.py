@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import ts_gym
@@ -28,13 +29,19 @@ class Cell(NamedTuple):
 
 def seconds(job, repeats=3):
     """The least wall-clock time of a job, after one call to warm it up."""
+    return in_turn(job, repeats=repeats)[0]
+
+
+def in_turn(*jobs, repeats=7):
+    """The least time of each job. They take turns, so that a busy moment slows them alike."""
+    times = [[_once(job) for job in jobs] for _ in range(1 + repeats)]
+    return [min(column) for column in zip(*times[1:], strict=True)]
+
+
+def _once(job):
+    start = time.perf_counter()
     job()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - start)
-    return min(times)
+    return time.perf_counter() - start
 
 
 def heading(title, *columns):
@@ -66,10 +73,12 @@ def play(env, agent, seed=0):
     return info
 
 
+def comparison(env, agent, runs, workers=1):
+    return partial(ts_gym.compare, env, [agent], runs=runs, workers=workers, progress=False)
+
+
 def compare_seconds(env, agent, runs, workers=1, repeats=3):
-    return seconds(
-        lambda: ts_gym.compare(env, [agent], runs=runs, workers=workers, progress=False), repeats
-    )
+    return seconds(comparison(env, agent, runs, workers), repeats)
 
 
 def command(*words, with_folder=False):

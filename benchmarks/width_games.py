@@ -10,7 +10,7 @@ from ts_gym import decisions as sets
 from ts_gym.rules.agent import suitable_agents
 
 import yardsticks
-from timing import Cell, command, play
+from timing import Cell, command, comparison, play
 
 WORK = 3 * 10**6  # coordinates x rounds x runs in one cell of compare
 SHORT = 11  # rounds
@@ -73,7 +73,7 @@ def cells(name, options, n, run_counts):
         env = gym.make(name, horizon=n + 101, **options)
         runs = min(1000, WORK // (n * (n + 101)))
         if runs > 1:
-            job = compare(env, yardsticks.NumpyTS, runs)
+            job = comparison(env, yardsticks.NumpyTS, runs)
             yield Cell(n, "NumPy", "batched", "vector", runs, n + 101, job)
     if n < 1000 and all(isinstance(value, str | int | float | list) for value in options.values()):
         # Once for all agents, since drawing its plot takes longer than they do.
@@ -94,7 +94,7 @@ def cells_of(agent, name, options, n, run_counts):
         horizon = int(np.clip(WORK // (n * runs), 13, 50_021))
         if runs * n <= WORK // 10:
             env, rounds = make(horizon)
-            yield Cell(n, agent, "compare", "compiled", runs, rounds, compare(env, agent, runs))
+            yield Cell(n, agent, "compare", "compiled", runs, rounds, comparison(env, agent, runs))
         if runs > 1 and runs * n <= WORK // 30:
             env, rounds = make(min(horizon // 3, 101), runs)
             yield Cell(n, agent, "vector", "vector", runs, rounds, episodes(env, agent, 1))
@@ -104,11 +104,9 @@ def cells_of(agent, name, options, n, run_counts):
     if n < 100:
         env, rounds = make(SHORT)
         yield Cell(n, agent, "short loop", "python", 23, rounds, episodes(env, agent, 23))
-        yield Cell(n, agent, "short compare", "compiled", 2003, rounds, compare(env, agent, 2003))
-
-
-def compare(env, agent, runs):
-    return partial(ts_gym.compare, env, [agent], runs=runs, workers=1, progress=False)
+        yield Cell(
+            n, agent, "short compare", "compiled", 2003, rounds, comparison(env, agent, 2003)
+        )
 
 
 def episodes(env, name, count):

@@ -131,7 +131,12 @@ def test_the_recurrent_baseline_learns_to_explore_from_the_last_round_alone():
 
 @pytest.mark.parametrize("name", ["ppo", "dqn", "recurrent-ppo"])
 @pytest.mark.parametrize(
-    "make", [partial(bandit, n_arms=3), partial(experts, reward_range=(-2, 5))]
+    "make",
+    [
+        partial(bandit, n_arms=3),
+        partial(experts, reward_range=(-2, 5)),
+        partial(gym.make, "NonstationaryBandit-v0", n_arms=3, horizon=10),
+    ],
 )
 def test_probabilities_need_no_observation_and_disturb_nothing(name, make):
     env = make()

@@ -111,7 +111,10 @@ def inside(
 
     `names` stand for the places along the last axis.
     """
-    least, most = values.min(), values.max()
+    if values.size < 5000:  # where starting one of NumPy's reductions takes longer than it runs
+        least, most = values.flat[values.argmin()], values.flat[values.argmax()]
+    else:
+        least, most = values.min(), values.max()
     if low <= least and most <= high and math.isfinite(least) and math.isfinite(most):
         return
     bad = ~(np.isfinite(values) & (low <= values) & (values <= high))

@@ -1,7 +1,6 @@
 """What all the environments share: Gymnasium's contract around a compiled game."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
@@ -12,9 +11,9 @@ from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
 from ts_gym.common.fixed import fixed
 from ts_gym.common.origin import is_ours
-from ts_gym.envs.episode import Episode, LateEpisode
+from ts_gym.envs.episode import KNOWN_AT_RESET, Episode, LateEpisode
 from ts_gym.envs.guarded import Guarded
-from ts_gym.envs.observations import LIMIT, Observer, observer_for
+from ts_gym.envs.observations import LIMIT, observer_for
 from ts_gym.games.game import Game
 from ts_gym.numerics.rewinding import NotedKeys
 from ts_gym.numerics.seeds import KeyChain, Role, lane_seeds
@@ -43,6 +42,7 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
     """The coordinates' names, in their order, if the environment was given any."""
     feature_names: list[str] | None = None
     """The same for a linear bandit's features, or the numbers of a context."""
+    _forgets = False  # whether old rounds fade from an observation
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
             problem = replace(problem, labels=self.names, feature_labels=self.feature_names)
         self.problem, self.setting = problem, setting
         checks.one_of("observation", observation, ("summary", "feedback"))
-        self.observer = observer_for(problem, observation)
+        self.observer = observer_for(problem, observation, self._forgets)
         if render_mode is not None:
             self.render_mode = checks.one_of("render_mode", render_mode, ["rgb_array"])
         self.action_space = problem.action_space()
@@ -98,9 +98,6 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
         """A game with a lane for each key, whose first round is still to be prepared."""
         raise NotImplementedError
 
-    def new_observer(self, game: Game) -> Observer:
-        return self.observer(self.problem, game.turn, self._dtype)
-
     def next_episode(
         self, last: Episode | None, seed: Any, copies: int | None, options: dict[str, Any] | None
     ) -> Episode:
@@ -113,7 +110,8 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
         keys = NotedKeys(seeds, Role.ENVIRONMENT)
         game = self.build_game(keys)
         kind = LateEpisode if self.problem.is_late else Episode
-        episode = kind(self.problem, game, self.new_observer(game), copies, not self.is_compiled)
+        observer = self.observer(self.problem, game.turn, self._dtype)
+        episode = kind(self.problem, game, observer, copies, not self.is_compiled)
         # One that is reset only once should not pay for it. A subclass may build another game.
         if last is not None and is_ours(type(self)):
             episode.rewind = keys.rewinder(episode)
@@ -130,43 +128,35 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start an episode. With no seed, the randomness follows on from the last one."""
         seed = None if seed is None else checks.whole("seed", seed, 0, np.inf)
         with self._lock:
             episode = self.next_episode(self._episode, self.seed_in_use(seed), None, options)
-            if episode is not self._episode:
-                self._episode = episode
-                self.__dict__.pop("_views", None)
+            self._episode = episode
             self.note_reset(seed)
-            info = {key: _reader(array)() for key, array in episode.shown_at_reset.items()}
-            return episode.observer.observations[0].copy(), info
+            info = {key: read() for key, read in episode.readers if key in KNOWN_AT_RESET}
+            return episode.read_observation(), info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Play one round. `info` has the regret so far, and any feedback."""
         with self._lock:
-            if self._episode is None:
+            episode = self._episode
+            if episode is None:
                 raise gym.error.ResetNeeded("call reset() before step()")
-            terminated = self._episode.play(action)
-            observation, reward, readers = self._views
+            terminated = episode.play(action)
             info = {}
-            for key, read in readers:
+            for key, read in episode.readers:
                 info[key] = read()
-            if (arrivals := self._episode.arrivals) is not None:
-                info["feedback"], reward = arrivals, arrivals.total
-            return observation(), reward(), terminated, False, info
+            if episode.arrivals is None:
+                reward = episode.read_reward()
+            else:
+                info["feedback"], reward = episode.arrivals, episode.arrivals.total()
+            return episode.read_observation(), reward, terminated, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
         """Which arms may be played in the coming round, as sb3-contrib asks."""
         with self._lock:
             return masks_of(self.game)[0]
-
-    @cached_property
-    def _views(self) -> tuple[Any, Any, list[tuple[str, Any]]]:
-        """For each thing that a step returns, the quickest way to take a copy of it."""
-        assert self._episode is not None
-        readers = [(key, _reader(array)) for key, array in self._episode.shown.items()]
-        return self._episode.observer.observations[0].copy, self.game.turn.rewards.item, readers
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in self.__dict__.items() if key != "_views"}
 
     def before_any_episode(self) -> dict[int, Any]:
         """A memo for `copy.deepcopy`, with which a copy shares what never changes and is new."""
@@ -176,14 +166,11 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
         return [self.problem, self.problem.decisions, self.setting, self.spec]
 
     def render(self) -> Any:
+        """The episode so far as an RGB array, if `render_mode` is "rgb_array"."""
         if self.render_mode is None:
             return None
         with self._lock:
             return picture(self.game, 0)
-
-
-def _reader(array: NDArray[Any]) -> Any:
-    return array.item if array.ndim == 1 else array[:, 0].copy
 
 
 def masks_of(game: Game) -> NDArray[np.bool_]:

@@ -34,8 +34,6 @@ class Episode(Kernel):
     scratch = ["seeds"]
     seeds: Seeds
     rewind: Rewinder | None = None
-    arrivals: Arrivals | None = None
-    """Where outcomes come late, those that the latest step brought."""
 
     def __init__(
         self, problem: Problem, game: Game, observer: Observer, copies: int | None, fallible: bool
@@ -50,7 +48,16 @@ class Episode(Kernel):
         self._advance = Call(_advance, run, Call(game.settle), self._show)
         self.shown = game.info()
         """The live arrays of a step's `info`."""
-        self.shown_at_reset = {k: a for k, a in self.shown.items() if k in KNOWN_AT_RESET}
+        self._make_readers()
+
+    def _make_readers(self) -> None:
+        """For a single copy, the quickest way to take a copy of each thing that a step returns."""
+        self.readers = [
+            (key, array.item if array.ndim == 1 else array[:, 0].copy)
+            for key, array in self.shown.items()
+        ]
+        self.read_observation = self.observer.observations[0].copy
+        self.read_reward = self._game.turn.rewards.item
 
     def open(self, seeds: Seeds, means: Floats | None) -> None:
         """Set the scene for the first round, with any means that `reset` was given."""
@@ -60,6 +67,8 @@ class Episode(Kernel):
         self._show.run(0)
         self.seeds = seeds
         self.t = 0
+        self.arrivals: Arrivals | None = None
+        """Where outcomes come late, those that the latest step brought."""
 
     @property
     def game(self) -> Game:
@@ -81,7 +90,12 @@ class Episode(Kernel):
         return self.t == self._horizon
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "rewind": None}
+        bound_to_arrays = ["rewind", "readers", "read_observation", "read_reward"]
+        return super().__getstate__() | dict.fromkeys(bound_to_arrays)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._make_readers()
 
 
 class LateEpisode(Episode):
@@ -89,7 +103,6 @@ class LateEpisode(Episode):
 
     def open(self, seeds: Seeds, means: Floats | None) -> None:
         super().open(seeds, means)
-        self.arrivals = None
         self._waiting: deque[Arrival] = deque()
 
     def play(self, action: Any) -> bool:

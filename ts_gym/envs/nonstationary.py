@@ -13,8 +13,6 @@ from ts_gym.common.fixed import fixed
 from ts_gym.envs.bandit_base import BanditEnv, read_availability
 from ts_gym.envs.bandits import bandit_problem
 from ts_gym.envs.base import horizon_within
-from ts_gym.envs.observations import Estimates, Observer
-from ts_gym.games.game import Game
 from ts_gym.games.sources import ArmMeans
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.protocol.setting import Setting
@@ -35,6 +33,8 @@ class NonstationaryBanditEnv(BanditEnv):
         noise: The standard deviation of Gaussian rewards. Without it they are Bernoulli.
         horizon: The number of rounds: 1000, or a table's length, by default.
     """
+
+    _forgets = True
 
     def __init__(
         self,
@@ -95,9 +95,3 @@ class NonstationaryBanditEnv(BanditEnv):
 
     def shared_parts(self) -> list[Any]:
         return [*super().shared_parts(), self._given]
-
-    def new_observer(self, game: Game) -> Observer:
-        observer = super().new_observer(game)
-        if isinstance(observer, Estimates):  # old rounds fade, as they do for DiscountedTS
-            observer.memory = 1 - 0.25 / np.sqrt(self.problem.horizon or 1)
-        return observer

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.engine import Kernel, compiled, flat, larger, smaller
+from ts_gym.decisions import Experts
+from ts_gym.engine import Kernel, compiled, each, flat, larger, smaller
 from ts_gym.numerics.lanes import copy, largest
 from ts_gym.numerics.ridge import Ridge
 from ts_gym.protocol.feedback import Feedback
@@ -21,10 +22,28 @@ from ts_gym.protocol.turn import Turn
 LIMIT = 3.0
 
 
+@compiled
+def _clipped(value: float) -> float:
+    return smaller(larger(value, -LIMIT), LIMIT)
+
+
+@compiled
+def _estimate_and_doubt(total: float, count: float) -> tuple[float, float]:
+    share = 1 / (count + 2)  # as under a uniform prior
+    return total * share, math.sqrt(2 * share)
+
+
+@compiled
+def _gap(estimate: float, best: float) -> float:
+    return 2 * (estimate - best)
+
+
 class Observer(Kernel):
     """Writes the offer, then `blocks` numbers for each coordinate, then the time left."""
 
     blocks: int
+    summary: str
+    """What those numbers mean, to a network that was trained on them."""
     scratch = ["turn"]
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
@@ -35,10 +54,8 @@ class Observer(Kernel):
         self.sees_rewards = problem.feedback is not Feedback.BANDIT
         self.sees_all = problem.feedback is Feedback.FULL
         ends = problem.reward_range if self.sees_rewards else problem.payoff_range
-        low, high = ends or (
-            -max(1.0, 2 * (problem.noise or 0)),
-            max(1.0, 2 * (problem.noise or 0)),
-        )
+        reach = max(1.0, 2 * (problem.noise or 0))
+        low, high = ends or (-reach, reach)
         self.centre, self.scale = low / 2 + high / 2, 1 / (high / 2 - low / 2 or 1.0)
         self.masked = problem.masked
         self.values = np.zeros((self.blocks, n, lanes))
@@ -57,18 +74,21 @@ class Observer(Kernel):
         """Fill `values`."""
 
     @compiled
-    def show(self, t: int) -> None:
+    def write_values(self, place: int) -> None:
         self.describe()
-        values = flat(self.values)
-        for i in range(len(values)):
-            values[i] = smaller(larger(values[i], -LIMIT), LIMIT)
+        each(self.values, _clipped, self.values)
+        self._write(flat(self.values), place)
+
+    @compiled
+    def show(self, t: int) -> None:
         place = self._write(flat(self.turn.context), 0)
         place = self._write(flat(self.turn.features), place)
         if self.masked:
             place = self._write(flat(self.turn.available), place)
-        self._write(values, place)
+        self.write_values(place)
+        time_left = 1 - t / self.horizon
         for lane in range(len(self.observations)):
-            self.observations[lane, -1] = 1 - t / self.horizon
+            self.observations[lane, -1] = time_left
 
     @compiled
     def _write(self, cells: NDArray[Any], place: int) -> int:
@@ -90,7 +110,7 @@ class Observer(Kernel):
 class LastRound(Observer):
     """The last decision, and the rewards that it showed."""
 
-    blocks = 2
+    blocks, summary = 2, "LastRound"
 
     @compiled
     def see(self) -> None:
@@ -106,7 +126,7 @@ class LastRound(Observer):
 class Totals(Observer):
     """Under full feedback: each average, and how far it trails the best, in units of sqrt(t)."""
 
-    blocks = 2
+    blocks, summary = 2, "Totals"
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         super().__init__(problem, turn, dtype)
@@ -144,7 +164,7 @@ class Totals(Observer):
 class Estimates(Observer):
     """Under partial feedback: each estimate, its gap to the best, and its uncertainty."""
 
-    blocks = 3
+    blocks, summary = 3, "Estimates"
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         super().__init__(problem, turn, dtype)
@@ -168,20 +188,64 @@ class Estimates(Observer):
         sums, counts = flat(self.sums), flat(self.counts)
         estimates, doubts = flat(self.values[0]), flat(self.values[2])
         for i in range(len(sums)):
-            share = 1 / (counts[i] + 2)  # as under a uniform prior
-            estimates[i], doubts[i] = sums[i] * share, math.sqrt(2 * share)
+            estimates[i], doubts[i] = _estimate_and_doubt(sums[i], counts[i])
         self.find_gaps()
 
     @compiled
     def find_gaps(self) -> None:
         largest(self.tops, self.values[0])
-        for k in range(self.sums.shape[0]):
-            for lane in range(self.sums.shape[1]):
-                self.values[1, k, lane] = 2 * (self.values[0, k, lane] - self.tops[lane])
+        each(self.values[1], _gap, self.values[0], self.tops)
+
+
+class FadingEstimates(Estimates):
+    """Where means move: old rounds fade, as they do for `DiscountedTS`."""
+
+    def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
+        super().__init__(problem, turn, dtype)
+        self.memory = 1 - 0.25 / math.sqrt(self.horizon)
+
+
+class ArmEstimates(Observer):
+    """`Estimates` for a bandit. A round changes one arm's, so the rest are not written again."""
+
+    blocks, summary = Estimates.blocks, Estimates.summary
+
+    def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
+        super().__init__(problem, turn, dtype)
+        n, lanes = turn.scores.shape
+        self.sums, self.counts, self.estimates = np.zeros((3, lanes, n))
+        self.first = problem.mask_in_observation.stop
+        _, first_doubt = _estimate_and_doubt(0.0, 0.0)
+        self.observations[:, self.first + 2 * n : -1] = first_doubt
+
+    @compiled
+    def see(self) -> None:
+        lanes, n = self.estimates.shape
+        for lane in range(lanes):
+            arm = self.turn.arms[lane]
+            self.sums[lane, arm] += self.scaled(self.turn.rewards[lane])
+            self.counts[lane, arm] += 1
+            estimate, doubt = _estimate_and_doubt(self.sums[lane, arm], self.counts[lane, arm])
+            self.estimates[lane, arm] = estimate
+            self.observations[lane, self.first + arm] = _clipped(estimate)
+            self.observations[lane, self.first + 2 * n + arm] = doubt
+
+    @compiled
+    def write_values(self, place: int) -> None:
+        lanes, n = self.estimates.shape
+        for lane in range(lanes):
+            estimates, gaps = self.estimates[lane], self.observations[lane, place + n :]
+            best = -np.inf
+            for arm in range(n):
+                best = larger(estimates[arm], best)
+            for arm in range(n):
+                gaps[arm] = _clipped(_gap(estimates[arm], best))
 
 
 class Predictions(Estimates):
     """For linear bandits: the same three numbers, from ridge regression."""
+
+    summary = "Predictions"
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         super().__init__(problem, turn, dtype)
@@ -206,9 +270,14 @@ class Predictions(Estimates):
         self.find_gaps()
 
 
-def observer_for(problem: Problem, observation: str) -> type[Observer]:
+def observer_for(problem: Problem, observation: str, forgets: bool) -> type[Observer]:
     if observation == "feedback":
         return LastRound
     if problem.n_features:
         return Predictions
-    return Totals if problem.feedback is Feedback.FULL else Estimates
+    if problem.feedback is Feedback.FULL:
+        return Totals
+    if forgets:
+        return FadingEstimates
+    has_arms = problem.feedback is Feedback.BANDIT and isinstance(problem.decisions, Experts)
+    return ArmEstimates if has_arms else Estimates

@@ -11,9 +11,10 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Flags
 from ts_gym.common.fixed import fixed
 from ts_gym.envs.base import Observation, OnlineEnv, masks_of, picture
-from ts_gym.envs.episode import Episode
+from ts_gym.envs.episode import KNOWN_AT_RESET, Episode
 from ts_gym.envs.guarded import Guarded
 from ts_gym.games.game import Game
 
@@ -56,6 +57,7 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
         self.action_space = batch_space(env.action_space, self.num_envs)
         self._episode: Episode | None = None
         self._ended = False
+        self._flags = {flag: np.full(self.num_envs, flag) for flag in (False, True)}
 
     @property
     def game(self) -> Game:
@@ -67,6 +69,7 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        """Start an episode in every copy. An integer seed s means s + i for copy i."""
         options = dict(options or {})
         if "reset_mask" in options:
             self._check_reset_mask(np.asarray(options.pop("reset_mask")))
@@ -75,9 +78,10 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
                 self._episode, self.seed_in_use(seed), self.num_envs, options
             )
             self._ended = False
-            given = seed if np.ndim(seed) else [seed]
+            given = seed if np.iterable(seed) else [seed]
             self.note_reset(next((int(one) for one in given if one is not None), None))
-            return episode.observer.observations.copy(), self._info(episode.shown_at_reset)
+            known = {key: episode.shown[key] for key in episode.shown if key in KNOWN_AT_RESET}
+            return episode.observer.observations.copy(), self._info(known)
 
     def _check_reset_mask(self, mask: NDArray[Any]) -> None:
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
@@ -89,28 +93,33 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
             )
 
     def step(self, actions: Any) -> tuple[Observation, Any, Any, Any, dict[str, Any]]:
+        """Play one round in every copy. Each array has a row for each."""
         with self._lock:
-            if self._episode is None:
+            episode = self._episode
+            if episode is None:
                 raise gym.error.ResetNeeded("call reset() before step()")
-            never = np.zeros(self.num_envs, bool)
             if self._ended:
                 if self.autoreset_mode is AutoresetMode.DISABLED:
                     raise RuntimeError("the episodes ended, and autoreset is off: call reset()")
                 observations, info = self.reset()
-                return observations, np.zeros(self.num_envs), never.copy(), never, info
-            terminated = self._episode.play(actions)
-            truncated = self._episode.t == self._limit
-            rewards = self._episode.game.turn.rewards.copy()
-            observations = self._episode.observer.observations.copy()
-            info = self._info(self._episode.shown)
-            if (arrivals := self._episode.arrivals) is not None:
-                info["feedback"], info["_feedback"] = arrivals, ~never
+                rewards = np.zeros(self.num_envs)
+                return observations, rewards, self._for_all(False), self._for_all(False), info
+            terminated = episode.play(actions)
+            truncated = episode.t == self._limit
+            rewards = episode.game.turn.rewards.copy()
+            observations = episode.observer.observations.copy()
+            info = self._info(episode.shown)
+            if (arrivals := episode.arrivals) is not None:
+                info["feedback"], info["_feedback"] = arrivals, self._for_all(True)
                 rewards[:] = arrivals.total()
             if terminated or truncated:
                 self._ended = True
                 if self.autoreset_mode is AutoresetMode.SAME_STEP:
                     observations, info = self._start_again(observations, info)
-            return observations, rewards, never | terminated, ~never if truncated else never, info
+            return observations, rewards, self._for_all(terminated), self._for_all(truncated), info
+
+    def _for_all(self, flag: bool) -> Flags:
+        return self._flags[flag].copy()
 
     def action_masks(self) -> NDArray[np.bool_]:
         """(copies, arms): which may be played in the coming round."""
@@ -126,13 +135,14 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
             ("final_info", last_info),
         ):
             info[key] = value
-            info["_" + key] = np.ones(self.num_envs, bool)
+            info["_" + key] = self._for_all(True)
         return observations, info
 
     def _info(self, arrays: dict[str, NDArray[Any]]) -> dict[str, Any]:
-        info, present = {}, np.ones(self.num_envs, bool)
+        info = {}
         for key, array in arrays.items():
-            info[key], info["_" + key] = array.T.copy(), present.copy()
+            info[key] = array.T.copy()
+            info["_" + key] = self._for_all(True)
         return info
 
     def render(self) -> tuple[Any, ...]:

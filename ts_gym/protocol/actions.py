@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ts_gym.common import checks
+from ts_gym.common.arrays import Ints
 from ts_gym.protocol.gate import Gate
 from ts_gym.protocol.names import places_by_name
 from ts_gym.protocol.problem import Problem
@@ -23,35 +24,51 @@ class Actions:
         self.problem, self.names = problem, problem.arms
         self.places = {name: place for place, name in enumerate(self.names or ())}
         self.single_arm = bool(self.size) and lanes is None
+        is_plain = self.single_arm and not self.names and not self.first
+        self.plain_arms = self.size if is_plain else 0
+        """How many actions need no translation."""
         self.gate = Gate("action", np.zeros_like(turn.scores), lanes, (-1, 1))
         self.solve = None if self.size else self.set.oracle(turn.scores, turn.decisions)
 
     def check(self, action: Any) -> Any:
         """The action as arms counted from 0, or as scores. Raises if it is outside the space."""
+        if type(action) is int and 0 <= action < self.plain_arms:  # the usual case, quickly
+            return action
         if self.names:
-            try:
-                return (
-                    self.places[action] if self.single_arm else places_by_name(self.places, action)
-                )
-            except (KeyError, TypeError):
-                return self.problem.place_of(action)
+            return self._named(action)
         if self.single_arm:
-            try:
-                arm = index(action) - self.first
-            except TypeError:
-                raise TypeError(f"action must be {self._choices()}, not {action!r}") from None
-            if not 0 <= arm < self.size:
-                raise ValueError(f"action {action} is outside the space: use {self._choices()}")
-            return arm
-        if not self.size:
-            return self.gate.admit(action)
+            return self._one_arm(action)
+        if self.size:
+            return self._arm_of_each_copy(action)
+        return self.gate.admit(action)
+
+    def _named(self, action: Any) -> Any:
+        try:
+            return self.places[action] if self.single_arm else places_by_name(self.places, action)
+        except (KeyError, TypeError):
+            return self.problem.place_of(action)
+
+    def _one_arm(self, action: Any) -> int:
+        try:
+            arm = index(action) - self.first
+        except TypeError:
+            raise TypeError(f"action must be {self._choices()}, not {action!r}") from None
+        if not 0 <= arm < self.size:
+            raise ValueError(f"action {action} is outside the space: use {self._choices()}")
+        return arm
+
+    def _arm_of_each_copy(self, action: Any) -> Ints:
         values = np.asarray(action)
         if values.shape != self.batch:
             raise ValueError(f"action must have shape {self.batch}, not {values.shape}")
         if values.dtype.kind not in "iu":
             raise TypeError(f"each action must be {self._choices()}, not a {values.dtype}")
-        checks.inside("action", values, self.first, self.first + self.size - 1)
-        return values.astype(np.int64) - self.first
+        last = self.first + self.size - 1
+        # For few copies, these take a fifth of the time of `min` and `max`.
+        if values.item(values.argmin()) < self.first or values.item(values.argmax()) > last:
+            checks.inside("action", values, self.first, last)
+        arms = values.astype(np.int64)
+        return arms - self.first if self.first else arms
 
     def write(self, checked: Any) -> None:
         """Put a checked action into the turn."""
@@ -65,6 +82,8 @@ class Actions:
 
     def read(self) -> Any:
         """The action that an agent has put into the turn."""
+        if self.plain_arms:
+            return self.turn.arms.item()
         if self.single_arm:
             arm = self.turn.arms.item()
             return self.names[arm] if self.names else arm + self.first

@@ -29,6 +29,14 @@ class Gate:
         self.names = names
         self.shape = (len(target),) if copies is None else (copies, len(target))
         self._screen = Call(_screen, target, *map(float, ends))
+        self._inlet = self._as_given()
+
+    def _as_given(self) -> Floats:
+        return self.target.T.reshape(self.shape)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._inlet = self._as_given()  # a copy of a view is no view
 
     def shaped(self, values: Any) -> Floats:
         """The values as an array of the right shape, not yet checked further."""
@@ -43,7 +51,7 @@ class Gate:
 
     def admit(self, values: Any) -> Floats:
         values = self.shaped(values)
-        self.target.T[...] = values
+        self._inlet[...] = values
         try:
             self._screen.run(0)
             return values

@@ -62,5 +62,5 @@ def layout_of(env: Any) -> Layout | None:
     n_arms = problem.decisions.n
     horizon = problem.horizon or 1
     return Layout(
-        n_arms, problem.n_context, problem.masked, observer.__name__, observer.blocks, horizon
+        n_arms, problem.n_context, problem.masked, observer.summary, observer.blocks, horizon
     )

@@ -29,6 +29,7 @@ class Inputs:
         problem = rule.problem
         ranged = rule.range_use is RangeUse.RELIED_ON
         self.turn, self.needs = turn, rule.needs
+        self.sees_all = rule.needs is Feedback.FULL
         self.watchful = watchful
         """Whether the features are known to have unit length, unless a wrapper changed them."""
         self.batch = () if copies is None else (copies,)
@@ -75,13 +76,9 @@ class Inputs:
 
     def feedback(self, feedback: Any) -> None:
         """Under semi-bandit needs, the turn must already hold the action."""
-        if feedback is None:
-            raise ValueError(f"this agent needs {self.needs} feedback: pass info['feedback']")
-        if isinstance(feedback, Mapping) and self.arm_labels:
-            feedback = by_name(feedback, self.arm_labels, "arm", np.nan)
-        if type(feedback) is not np.ndarray and self.needs is not Feedback.BANDIT:
-            feedback = self._in_order("feedback", feedback)
-        if self.needs is Feedback.FULL:
+        if type(feedback) is not np.ndarray:
+            feedback = self._unlabelled(feedback)
+        if self.sees_all:
             self.feedback_gate.admit(feedback)
             return
         feedback = self.feedback_gate.shaped(feedback)
@@ -89,6 +86,13 @@ class Inputs:
             self.spell_out()
             played = self.turn.decisions.T.reshape(feedback.shape)
             self.feedback_gate.admit(np.where(played, feedback, self.unseen))
+
+    def _unlabelled(self, feedback: Any) -> Any:
+        if feedback is None:
+            raise ValueError(f"this agent needs {self.needs} feedback: pass info['feedback']")
+        if isinstance(feedback, Mapping) and self.arm_labels:
+            feedback = by_name(feedback, self.arm_labels, "arm", np.nan)
+        return feedback if self.needs is Feedback.BANDIT else self._in_order("feedback", feedback)
 
     def features(self, observation: Any) -> None:
         """Take the context or the (arms, d) features, or an observation that starts with them."""

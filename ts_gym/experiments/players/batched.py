@@ -10,12 +10,13 @@ from ts_gym import registry
 from ts_gym.common.arrays import Ints
 from ts_gym.common.learners import play_rounds
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
-from ts_gym.experiments.players.arms import arms_measure, count_arms
+from ts_gym.experiments.players.arms import arm_type, arms_measure, count_arms
 from ts_gym.experiments.players.player import Measures, Player, Tick, final_measures
 from ts_gym.experiments.players.recommendations import simple_regret_of_agent
 
 MOST_COPIES = 1024
 TICK_ROUNDS = 20
+LEAST_TASK_WORK = 3 * 10**6  # cells x rounds x runs
 
 
 class BatchedPlayer(Player):
@@ -28,32 +29,38 @@ class BatchedPlayer(Player):
         self.protocol = protocol
         self.portable = not protocol  # a trained network uses all cores by itself
         self.width = max(1, min(MOST_COPIES, 10**6 // env.cells, 10**7 // env.memory))
+        self.least_runs = 1 + LEAST_TASK_WORK // (env.cells * (env.problem.horizon or 1))
 
     def agent_code(self) -> Any:
         return registry.resolve(self.factory)[0]
 
     def batches(self, seeds: Ints, rounds: Ints, tick: Tick) -> Iterator[Measures]:
+        env = None
         for first in range(0, len(seeds), self.width):
-            yield self._play_batch(seeds[first : first + self.width], rounds, tick)
+            some = seeds[first : first + self.width]
+            if env is None or env.num_envs != len(some):
+                env = OnlineVectorEnv(self.env, len(some))
+            yield self._play_batch(env, some, rounds, tick)
 
-    def _play_batch(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
-        env = OnlineVectorEnv(self.env, len(seeds))
+    def _play_batch(self, env: OnlineVectorEnv, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
         agent = self.factory(env, seed=seeds.tolist())
         observations, _ = env.reset(seed=seeds)
         played = play_rounds(env, agent, observations)
-        n_arms, curve, arms = count_arms(self.env), [], []
-        for left in np.diff(rounds, prepend=0).tolist():
+        game, n_arms = env.game, count_arms(self.env)
+        curve = np.empty((len(seeds), len(rounds)))
+        arms = np.empty(curve.shape, arm_type(n_arms))
+        for checkpoint, left in enumerate(np.diff(rounds, prepend=0).tolist()):
             while left:
                 length = min(left, TICK_ROUNDS)
                 next(islice(played, length - 1, None))
                 tick(length * len(seeds))
                 left -= length
             # From the game, since the agent may have changed the arrays that it gave and got.
-            curve.append(env.game.score.regret.copy())
-            arms.append(env.game.turn.arms.copy())
+            curve[:, checkpoint] = game.score.regret
+            arms[:, checkpoint] = game.turn.arms
         return {
-            "regret": np.transpose(curve),
-            **arms_measure(np.transpose(arms), n_arms),
-            **final_measures(env.game, int(rounds[-1])),
-            **simple_regret_of_agent(agent, self.env, env.game, self.env.problem.first_action),
+            "regret": curve,
+            **arms_measure(arms, n_arms),
+            **final_measures(game, int(rounds[-1])),
+            **simple_regret_of_agent(agent, self.env, game, self.env.problem.first_action),
         }

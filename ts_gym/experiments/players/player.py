@@ -85,7 +85,7 @@ class BringsPlayer:
 
 
 def copy_rows(measures: Measures, first: int, part: Measures, runs: int) -> None:
-    """Put some runs, from number `first` on, into the arrays for all. If they are all, keep theirs."""
+    """Put runs, from number `first` on, into the arrays for all. A whole part is not copied."""
     for name, values in part.items():
         if len(values) == runs:
             measures[name] = np.ascontiguousarray(values)

@@ -12,7 +12,6 @@ Counts = NDArray[np.int32]
 """(checkpoints, arms)."""
 
 
-
 def counts_are_smaller(n_arms: int, runs: int) -> bool:
     """Than each run's arms, which take less room where arms are many and runs are few."""
     return n_arms * np.dtype(np.int32).itemsize <= runs * arm_type(n_arms).itemsize
