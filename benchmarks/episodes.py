@@ -59,7 +59,7 @@ def short_runs():
 
 
 def many_arms():
-    shapes = (1000, 64, 1500), (1000, 64, 5000), (3001, 16, 9001), (10_000, 4, 20_000)
+    shapes = (1000, 64, 1500), (1000, 64, 5000), (3001, 16, 6007), (7001, 2, 11_003)
     heading("compare", "agent", *(f"{runs} x {t:,} rounds, {n:,} arms" for n, runs, t in shapes))
     for name in AGENTS:
         row(name, *(_ratio(name, *shape) for shape in shapes))

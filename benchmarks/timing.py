@@ -14,6 +14,8 @@ from typing import NamedTuple
 import ts_gym
 from ts_gym.cli import main
 
+PATIENCE_SECONDS = 4
+
 
 class Cell(NamedTuple):
     """A job of width.py. Its `kind` names the yardstick."""
@@ -33,9 +35,16 @@ def seconds(job, repeats=3):
 
 
 def in_turn(*jobs, repeats=7):
-    """The least time of each job. They take turns, so that a busy moment slows them alike."""
-    times = [[_once(job) for job in jobs] for _ in range(1 + repeats)]
-    return [min(column) for column in zip(*times[1:], strict=True)]
+    """The least time of each job, after a call to warm it up. Slow ones are repeated less.
+
+    They take turns, so that a busy moment slows them alike.
+    """
+    for job in jobs:
+        job()
+    times = []
+    while len(times) < repeats and sum(map(sum, times)) < PATIENCE_SECONDS:
+        times.append([_once(job) for job in jobs])
+    return [min(column) for column in zip(*times, strict=True)]
 
 
 def _once(job):

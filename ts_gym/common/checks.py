@@ -49,6 +49,8 @@ def positive(name: str, value: Any) -> float:
 
 def whole(name: str, value: Any, low: int = 1, high: float = MAX_COORDINATES) -> int:
     """A whole number from `low` to `high`; 1e6 counts as one."""
+    if type(value) is int and low <= value <= high:
+        return value
     if (isinstance(value, bool) or not isinstance(value, Integral)) and number(name, value) % 1:
         raise ValueError(f"{name} must be a whole number, not {value}")
     if value < low:

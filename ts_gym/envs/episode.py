@@ -1,6 +1,8 @@
 """A game that is played one step at a time from Python, with observations."""
 
 from collections import deque
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -46,6 +48,7 @@ class Episode(Kernel):
         run = Run(game, choose=Call(nothing), learn=Call(observer.see))
         self._prepare, self._show = run.prepare, Call(observer.show)
         self._advance = Call(_advance, run, Call(game.settle), self._show)
+        self._run_round: Callable[[int], None] | None = None
         self.shown = game.info()
         """The live arrays of a step's `info`."""
         self._make_readers()
@@ -76,21 +79,25 @@ class Episode(Kernel):
 
     def play(self, action: Any) -> bool:
         """Play one round, and say whether it was the last."""
-        if self.t == self._horizon:
-            raise RuntimeError(f"the episode ended after {self.t} rounds: call reset() first")
-        checked = self._actions.check(action)
+        t, actions = self.t, self._actions
+        if t == self._horizon:
+            raise RuntimeError(f"the episode ended after {t} rounds: call reset() first")
+        checked = actions.check(action)
         if self._masked:
-            self._actions.check_available(checked)
-        self._actions.write(checked)
+            actions.check_available(checked)
+        actions.write(checked)
+        (self._run_round or self._compile())(t)
+        self.t = t + 1
+        return t + 1 == self._horizon
+
+    def _compile(self) -> Callable[[int], None]:
         if self._fallible:
-            all_or_nothing(self, self._advance, self.t)
-        else:
-            self._advance.run(self.t)
-        self.t += 1
-        return self.t == self._horizon
+            return partial(all_or_nothing, self, self._advance)
+        self._run_round = self._advance.run
+        return self._run_round
 
     def __getstate__(self) -> dict[str, Any]:
-        bound_to_arrays = ["rewind", "readers", "read_observation", "read_reward"]
+        bound_to_arrays = ["rewind", "_run_round", "readers", "read_observation", "read_reward"]
         return super().__getstate__() | dict.fromkeys(bound_to_arrays)
 
     def __setstate__(self, state: dict[str, Any]) -> None:

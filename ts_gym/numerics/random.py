@@ -31,14 +31,16 @@ from ts_gym.numerics.maths import cos_quarter, log, log32, sin_quarter
 Keys = NDArray[np.uint64]
 GOLDEN = u64(0x9E3779B97F4A7C15)
 LEAP = u64(int(GOLDEN) * 2**24 % 2**64)  # over 2^24 numbers
+_SHIFTS = u64(30), u64(27), u64(31)
+_FACTORS = u64(0xBF58476D1CE4E5B9), u64(0x94D049BB133111EB)
 BLOCK = 256  # words made at a time: enough to vectorise for one lane, and few enough to stay cached
 
 
 @compiled
 def splitmix(z: Any) -> Any:
-    z = (z ^ (z >> u64(30))) * u64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> u64(27))) * u64(0x94D049BB133111EB)
-    return z ^ (z >> u64(31))
+    z = (z ^ (z >> _SHIFTS[0])) * _FACTORS[0]
+    z = (z ^ (z >> _SHIFTS[1])) * _FACTORS[1]
+    return z ^ (z >> _SHIFTS[2])
 
 
 def _first_states(keys: Keys, count: int) -> Keys:
