@@ -16,7 +16,7 @@ import pandas as pd
 import width_games
 import width_tables
 import yardsticks
-from timing import seconds
+from timing import in_turn
 
 QUICK = "--quick" in sys.argv
 SIZES, RUNS = ([23], [1, 100]) if QUICK else ([2, 23, 317, 9973], [1, 10, 100, 1000])
@@ -33,7 +33,8 @@ def plain_ns(kind, n, runs):
     """For a round after the first pulls, in which a yardstick draws nothing."""
     means, rounds = np.linspace(0.1, 0.9, n), max(20, min(2000, 10**6 // (n * runs)))
     play = partial(YARDSTICKS[kind], np.random.default_rng(0), means, runs)
-    return (seconds(partial(play, n + rounds)) - seconds(partial(play, n))) / (rounds * runs) * 1e9
+    whole, first_pulls = in_turn(partial(play, n + rounds), partial(play, n), repeats=25)
+    return (whole - first_pulls) / (rounds * runs) * 1e9
 
 
 def nanoseconds(job):

@@ -14,6 +14,7 @@ from ts_gym.rules.agent import suitable_agents
 from timing import Cell, command
 
 CALLS = 503
+REPLAYS = 120  # 20 of the log, and 100 of logs drawn from it
 LEARNERS = ("auto", "average", "mlpol", "boa", "adahedge", "ada-tsg", "ftl")
 STOPPERS = ("top-two-ts", "beta-ts", "gaussian-ts")
 
@@ -36,16 +37,15 @@ def blends(n):
     table = pd.DataFrame(forecasts).add_prefix("model").assign(truth=truths)
     reading = {"values": "forecasts", "target": "truth", "progress": False}
 
-    def by_hand(learner, calls):
+    def by_hand(learner):
         blend = ts_gym.Blend(n, learner)
-        for row, truth in zip(forecasts[:calls], truths, strict=False):
+        for row, truth in zip(forecasts[:CALLS], truths, strict=False):
             blend.predict(row)
             blend.update(row, truth)
 
     for learner in LEARNERS:
-        calls = 23 if learner == "ada-tsg" else CALLS  # its chances are integrals
-        yield Cell(n, learner, "Blend", "python", 1, calls, partial(by_hand, learner, calls))
-        part = table[:calls] if learner == "ada-tsg" else table
+        yield Cell(n, learner, "Blend", "python", 1, CALLS, partial(by_hand, learner))
+        part = table[:2003] if learner == "ada-tsg" else table  # its chances are integrals
         job = partial(analyse, part, [learner], **reading)
         yield Cell(n, learner, "analyse", "compiled", 1, len(part), job)
     words = "--values=forecasts", "--target=truth"
@@ -53,14 +53,17 @@ def blends(n):
 
 
 def logs(n):
-    rng, rows = np.random.default_rng(0), 10 * rows_for(n)
+    rng, rows = np.random.default_rng(0), rows_for(n)
     log = pd.DataFrame({"arm": rng.integers(n, size=rows), "x": rng.normal(size=rows)})
     log["click"] = rng.random(rows) < (log.arm + 1) / (n + 1)
     evaluate = partial(ts_gym.evaluate, log, action="arm", reward="click")
     rounds = rows // n  # those that a learner keeps
     for agent in suitable_agents(ts_gym.Problem(n, "bandit", rounds, (0, 1), n_context=1)):
-        job = partial(evaluate, [agent], context="x" if agent.startswith(("lin", "log")) else None)
-        yield Cell(n, agent, "evaluate", "compiled", 20, rounds, job)
+        if agent.startswith(("lin-", "logistic-")):  # on a context it chooses for every row
+            job, choices = partial(evaluate, [agent], context="x"), rows
+        else:
+            job, choices = partial(evaluate, [agent]), rounds
+        yield Cell(n, agent, "evaluate", "compiled", REPLAYS, choices, job)
     policy = ts_gym.make_agent("beta-ts", ts_gym.Problem(list(range(n)), "bandit", None, (0, 1)))
     yield Cell(n, "a fixed policy", "evaluate", "compiled", 1, rows, partial(evaluate, [policy]))
     yield from on_file(n, log, "evaluate", "--action=arm", "--reward=click", "--agent=beta-ts")

@@ -207,6 +207,7 @@ def as_markdown(text):
     pieces = re.split(r"(`[^`]*`|(?<=\n\n)(?:    .*\n?)+)", text)
     for i in range(0, len(pieces), 2):
         prose = re.sub(r"[*\[]", r"\\\g<0>", pieces[i]).replace("<", "&lt;")
+        prose = re.sub(r"(?m)^    \\\*\\\*(?=\w+:)", "    **", prose)  # a parameter's name
         pieces[i] = re.sub(r"docs/([\w-]+)\.md", r"[\g<0>](../\1.md)", prose)
     return "".join(pieces) + "".join(f"```pycon\n{code}\n```" for code in example)
 

@@ -26,6 +26,13 @@ def scratch_folder(tmp_path, monkeypatch):
     plt.close("all")
 
 
+@pytest.fixture
+def small_tasks(monkeypatch):
+    """Share out even work that is too little to be worth it."""
+    monkeypatch.setattr("ts_gym.experiments.players.compiled.LEAST_TASK_WORK", 0)
+    monkeypatch.setattr("ts_gym.experiments.players.batched.LEAST_TASK_WORK", 0)
+
+
 @pytest.fixture(autouse=numba.config.DISABLE_JIT)
 def patience():
     """Without the compiler, the large statistical tests would take days."""

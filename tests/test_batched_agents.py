@@ -100,9 +100,9 @@ def test_it_is_built_on_a_vector_environment_with_each_runs_seed():
     assert built[1:] == [(True, 300, results.seeds.tolist())]
 
 
+@pytest.mark.usefixtures("small_tasks")
 def test_one_generator_for_a_batch_gives_the_same_runs_wherever_they_are_played(monkeypatch):
     monkeypatch.setattr(batched, "MOST_COPIES", 12)
-    monkeypatch.setattr(batched, "LEAST_TASK_WORK", 0)
     play = partial(compare, bandit(), [Noisy], runs=211)
     with ThreadPoolExecutor(2) as pool:
         first, *others = [play(workers=1), play(workers=2), play(workers=7), play(executor=pool)]

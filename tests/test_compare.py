@@ -82,6 +82,7 @@ def test_compare_leaves_the_environment_alone(bandit):
     assert [bandit.step(action)[1] for action, _, _ in run] == [reward for _, reward, _ in run]
 
 
+@pytest.mark.usefixtures("small_tasks")
 def test_runs_do_not_depend_on_where_they_are_played(bandit, monkeypatch):
     class FromANotebook(Greedy):
         def act(self, observation=None):

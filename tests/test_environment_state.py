@@ -53,7 +53,7 @@ def test_a_copy_continues_the_episode_on_its_own(make, name, options):
 
 @MAKERS
 @PROBLEMS
-def test_a_reset_frees_the_last_episode_without_the_collector(make, name, options):
+def test_a_reset_reuses_or_frees_the_last_episode_without_the_collector(make, name, options):
     env = make(name, horizon=9, **options)
     for _ in range(2):  # the compiler leaves cycles of its own in the first
         env.reset(seed=0)
@@ -65,7 +65,7 @@ def test_a_reset_frees_the_last_episode_without_the_collector(make, name, option
         for _ in range(2):
             env.reset()
             env.step(env.action_space.sample())
-        assert rewards() is None
+        assert rewards() is None or rewards() is env.game.turn.rewards
         assert gc.collect() == 0
     finally:
         gc.unfreeze()

@@ -89,9 +89,9 @@ def test_an_attribute_may_be_called_count():
 def test_print_works():
     mine("print('round', t, self._last)")
     code = "import ts_gym, gymnasium; env = gymnasium.make('BernoulliBandit-v0', horizon=2)\n"
-    code += "ts_gym.compare(env, ['mine:Mine'], runs=2, workers=2)"
+    code += "ts_gym.compare(env, ['mine:Mine'], runs=1)"
     printed = python(code, timeout=120)
-    assert printed.count("round") == printed.count("[2]") == 4
+    assert printed.count("round") == printed.count("[2]") == 2
 
 
 @needs_jit

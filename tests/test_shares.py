@@ -95,6 +95,7 @@ def test_under_a_wrapper_the_arm_is_the_one_that_was_pulled():
     assert compare(env, ["uniform"], runs=3).shares("uniform").tolist() == [[0, 0, 1]] * 40
 
 
+@pytest.mark.usefixtures("small_tasks")
 def test_workers_and_executors_change_nothing():
     def shares(**options):
         results = compare(bandit(), ["beta-ts", Greedy], runs=70, **options)

@@ -186,6 +186,7 @@ def test_very_many_runs_are_held_at_as_few_checkpoints_as_in_compare(monkeypatch
     np.testing.assert_array_equal(many.regret("ucb1")[:20], few.regret("ucb1")[:, places])
 
 
+@pytest.mark.usefixtures("small_tasks")
 def test_runs_never_pile_up_before_the_disk(monkeypatch):
     monkeypatch.setattr(writer, "MOST_WAITING_BYTES", 0)
     monkeypatch.setattr(scheduling, "MOST_RUNS_IN_A_TASK", 5)

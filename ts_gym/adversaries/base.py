@@ -17,8 +17,11 @@ class Stage(NamedTuple):
     """One episode's facts and arrays, as an adversary sees them."""
 
     decisions: DecisionSet
+    """What the learner may play. `decisions.n` is the number of coordinates."""
     horizon: int
+    """The number of rounds."""
     reward_range: tuple[float, float]
+    """The (low, high) that rewards must keep to."""
     rewards: Floats
     """(n, lanes): where the adversary writes."""
     last: Floats

@@ -17,6 +17,7 @@ ADVERSARIES: dict[str, type[Adversary]] = {
     "corrupted": Corrupted,
     "adaptive": Adaptive,
 }
+"""The built-in adversaries, by name."""
 
 
 def make_one(adversary: Any, **parameters: Any) -> Adversary:

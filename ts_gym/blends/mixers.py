@@ -120,6 +120,9 @@ class Gradient(Mixer):
     def _ask_python(self, _: int) -> None:
         (agent,) = self.agents
         awake = self.row.awake[:, 0]
+        if isinstance(agent, HasChances) and agent.built_in and agent.takes_masks():
+            self.chances[...] = agent.next_chances(self.row.awake)  # ours need no check
+            return
         masks = isinstance(agent, HasChances) and agent.takes_masks() and not awake.all()
         given = agent.probabilities(available=awake) if masks else agent.probabilities()
         name = f"{type(agent).__name__}.probabilities()"

@@ -42,6 +42,7 @@ def not_negative(name: str, value: Any) -> float:
 
 
 def positive(name: str, value: Any) -> float:
+    """The value, if it is a finite number above 0."""
     if number(name, value) <= 0:
         raise ValueError(f"{name} must be positive, not {value}")
     return number(name, value, 1e-250, 1e250)  # so that its inverse, times a horizon, is finite

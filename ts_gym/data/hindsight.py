@@ -24,9 +24,12 @@ def best_mixture(card: Scorecard) -> Floats:
     else:
         errors = card.columns - card.truth[:, None]
         roundings = ROUNDINGS[:2] if card.loss.squared else ROUNDINGS  # a square has no corner
+        rows = errors
+        if card.loss.squared and len(errors) > 10 * n:
+            rows = np.linalg.qr(errors, "r")  # n rows, with the same sum of squares in any mixture
         for rounding in roundings:
             unit = abs(errors @ weights).mean() or 1.0
-            weights = _descend(partial(_rounded_loss, errors, unit, card.loss, rounding), weights)
+            weights = _descend(partial(_rounded_loss, rows, unit, card.loss, rounding), weights)
     return min(weights, best_column, key=lambda w: card.losses(card.columns @ w).sum())
 
 

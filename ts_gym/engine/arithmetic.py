@@ -38,6 +38,7 @@ def larger(a: Any, b: Any) -> Any:
 
 
 def smaller(a: Any, b: Any) -> Any:
+    """`min` for numbers that are not NaN, likewise."""
     return a if a < b else b
 
 

@@ -99,6 +99,8 @@ class BernoulliBanditEnv(_GivenOrDrawn):
         means: Fixed means instead. Or another prior: a frozen SciPy law for each arm's mean, or a
             function from a NumPy generator to all the means.
         horizon: The number of rounds, 1000 by default.
+        availability: The chance that an arm is on offer in a round, one such chance for each arm,
+            or a (rounds, arms) table of booleans.
     """
 
     _ends = (0, 1)

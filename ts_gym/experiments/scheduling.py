@@ -59,12 +59,12 @@ def split(
     """Cut runs into at least `parts` tasks where they allow it, keeping batches wide."""
     size = math.ceil(len(seeds) / parts)
     if size > player.width:  # finer tasks even out the load
-        size = max(player.width, min(math.ceil(size / 8), MOST_RUNS_IN_A_TASK))
-    size = max(size, player.least_runs)
-    if size > player.width or player.fixed_batches:
-        size = player.width * math.ceil(size / player.width)
+        size = max(player.width, math.ceil(size / 8))
     elif size > 4:
         size = min(player.width, 4 * math.ceil(size / 4))
+    size = max(min(size, MOST_RUNS_IN_A_TASK), player.least_runs)
+    if size > player.width or player.fixed_batches:
+        size = player.width * math.ceil(size / player.width)
     starts = range(0, len(seeds), size)
     return [Task(key, player, first + i, seeds[i : i + size], rounds) for i in starts]
 

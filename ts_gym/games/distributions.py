@@ -2,14 +2,12 @@
 
 import ast
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
 from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
-from ts_gym.common.checks import MAX_TUNING_REWARD
 from ts_gym.common.labelling import are_names, labels_of
 
 
@@ -93,17 +91,19 @@ class SciPyLaw:
 
 
 class Observed:
-    """Each of some rewards, with equal chance."""
+    """For each arm, one of the rewards in its row, with equal chance."""
 
-    def __init__(self, name: str, rewards: Any) -> None:
-        self.rewards = checks.array(name, rewards, 1, -MAX_TUNING_REWARD, MAX_TUNING_REWARD)
+    def __init__(self, rewards: Floats) -> None:
+        self.rewards = rewards
 
     def moments(self) -> Moments:
-        measures: list[Callable[[Floats], Any]] = [np.mean, np.std, np.min, np.max]
-        return Moments(*(np.array([measure(self.rewards)]) for measure in measures))
+        rewards = self.rewards
+        return Moments(rewards.mean(1), rewards.std(1), rewards.min(1), rewards.max(1))
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
-        return self.rewards[rng.integers(len(self.rewards), size=count)]
+        arms, observed = self.rewards.shape
+        places = rng.integers(observed, size=(arms, count))
+        return self.rewards[np.arange(arms)[:, None], places]
 
 
 def is_scipy_law(value: Any) -> bool:

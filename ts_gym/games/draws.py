@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from os import PathLike
 from typing import Any, Self
 
@@ -33,7 +34,7 @@ class Laws:
 
     def __init__(self, laws: Any) -> None:
         self.names, given = _listed(laws)
-        self.parts = [_one(f"laws[{i}]", law) for i, law in enumerate(given)]
+        self.parts = _joined([_one(f"laws[{i}]", law) for i, law in enumerate(given)])
         moments = [part.moments() for part in self.parts]
         self.starts = np.cumsum([0, *(len(part.mean) for part in moments)])
         self.means, self.spreads, low, high = np.hstack(moments)
@@ -109,7 +110,20 @@ def _one(name: str, law: Any) -> SciPyLaw | Observed:
         return SciPyLaw(name, law)
     if (isinstance(law, tuple) and any(map(np.ndim, law))) or np.ndim(law) != 1:
         raise TypeError(f"{name} must be a SciPy law or an array of rewards, not {law!r:.80}")
-    return Observed(name, law)
+    return Observed(checks.array(name, law, 1, -MAX_TUNING_REWARD, MAX_TUNING_REWARD)[None])
+
+
+def _joined(parts: list[SciPyLaw | Observed]) -> list[SciPyLaw | Observed]:
+    """Neighbours with as many observed rewards become one table, which is drawn in one call."""
+    joined: list[SciPyLaw | Observed] = []
+    for count, alike in groupby(parts, _count_observed):
+        group: list[Any] = list(alike)
+        joined += [Observed(np.vstack([part.rewards for part in group]))] if count else group
+    return joined
+
+
+def _count_observed(part: SciPyLaw | Observed) -> int:
+    return part.rewards.shape[1] if isinstance(part, Observed) else 0
 
 
 class Draws(Kernel):

@@ -20,12 +20,14 @@ from ts_gym.protocol.feedback import Feedback
 from ts_gym.protocol.turn import Turn
 from ts_gym.rules.agent import Agent
 from ts_gym.rules.rule import RangeUse
+from ts_gym.rules.samplers import Thompson
 
 RESAMPLES = 25
 RUNS_ON_EACH = 4
 LEAST_SHARE_KEPT = 0.01
 WIDEST = 128
 MOST_CELLS_IN_STEP = 200  # on a context, lanes wait for each other, which only a small rule repays
+MOST_CELLS_OF_A_SAMPLER = 64  # alone, it can skip the arms that have no chance
 
 
 class LearnerTrial:
@@ -100,7 +102,8 @@ class LearnerTrial:
 
     def _width(self) -> int:
         agent = self.example
-        if not self.spawns or (agent.reads_observations and agent.cells > MOST_CELLS_IN_STEP):
+        most = MOST_CELLS_OF_A_SAMPLER if isinstance(agent, Thompson) else MOST_CELLS_IN_STEP
+        if not self.spawns or (agent.reads_observations and agent.cells > most):
             return 1
         state = sum(array.nbytes for array in state_of(agent).values())
         return max(1, min(WIDEST, MOST_STATE_BYTES // (1 + state + 40 * agent.cells)))

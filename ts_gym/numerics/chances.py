@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,10 +20,10 @@ class Noise(NamedTuple):
     quantile: Callable[[Floats], Floats]
     ahead: Callable[[Floats], Floats]
     """For two experts: the chance that the one who trails by this much comes out ahead."""
-    breaks: Floats
-    """Pieces that cover that largest value, where the leader's total is 0."""
     kink: float | None = None
-    """Where the density is not smooth."""
+    """Where the density is not smooth, if it is not Gaussian."""
+    breaks: Floats = np.zeros(0)
+    """With a kink: pieces that cover that largest value, where the leader's total is 0."""
 
 
 def _normal_cdf(x: Floats) -> Floats:
@@ -42,23 +43,22 @@ GAUSSIAN = Noise(
     lambda x: np.exp(-x * x / 2) / math.sqrt(2 * math.pi),
     _normal_quantile,
     lambda gap: _normal_cdf(-gap / math.sqrt(2)),
-    np.r_[-8.5, -5.5, -3.5, -2, -1:6:0.75, 7.5, 9.5],
 )
 UNIFORM = Noise(
     lambda x: np.clip(x, 0, 1),
     lambda x: np.where(x < 1, 1.0, 0.0),
     lambda p: p,
     lambda gap: np.maximum(1 - gap, 0) ** 2 / 2,
-    np.r_[1 - 0.5 ** np.arange(16), 1],
     kink=1,
+    breaks=np.r_[1 - 0.5 ** np.arange(16), 1],
 )
 LAPLACE = Noise(
     lambda x: 0.5 - np.sign(x) * np.expm1(-abs(x)) / 2,
     lambda x: np.exp(-abs(x)) / 2,
     lambda p: -np.sign(p - 0.5) * np.log1p(-abs(2 * p - 1)),
     lambda gap: (2 + gap) * np.exp(-gap) / 4,
-    np.r_[-32, -22, -14, -9, -6, -4, -2:13, 14, 17, 22, 30, 42].astype(float),
     kink=0,
+    breaks=np.r_[-32, -22, -14, -9, -6, -4, -2:13, 14, 17, 22, 30, 42].astype(float),
 )
 
 
@@ -81,21 +81,42 @@ def of_experts(noise: Noise, totals: Floats) -> Floats:
     if n == 2:
         upset = noise.ahead(abs(totals[0] - totals[1]))
         return np.where(totals < totals.max(0), upset, 1 - upset)
+    pieces = 10  # of about ten nodes each
     if noise.kink is not None:
         checks.within_limit("for exact chances, the number of experts", n, 3000)
-    pieces = len(noise.breaks) + n * (noise.kink is not None)
+        pieces = len(noise.breaks) + n
     step = max(1, 10**5 // (n * pieces))
-    parts = np.split(totals, range(step, columns, step), axis=1)
-    return np.hstack([_integrate(noise, part) for part in parts])
+    chances = np.empty_like(totals)
+    for first in range(0, columns, step):
+        some = slice(first, first + step)
+        chances[:, some] = _integrate(noise, totals[:, some])
+    return chances
+
+
+@cache
+def _even_nodes(n: int) -> tuple[Floats, Floats]:
+    """For Gaussian noise the integrand is smooth and dies away, so equal steps converge fastest.
+
+    The more experts there are, the narrower is the law of their largest value.
+    """
+    step = 0.9 / math.log(2 * n)
+    nodes = np.arange(-6.5, 9, step)[:, None]
+    return nodes, np.full_like(nodes, step)
+
+
+def _nodes_around_kinks(noise: Noise, totals: Floats) -> tuple[Floats, Floats]:
+    breaks = np.repeat(noise.breaks[:, None], totals.shape[1], 1)
+    kinks = np.clip(totals + noise.kink, noise.breaks[0], noise.breaks[-1])
+    return quadrature(np.sort(np.vstack([breaks, kinks]), axis=0), 10)
 
 
 def _integrate(noise: Noise, totals: Floats) -> Floats:
-    breaks = np.repeat(noise.breaks[:, None], totals.shape[1], 1)
-    if noise.kink is not None:
-        kinks = np.clip(totals + noise.kink, noise.breaks[0], noise.breaks[-1])
-        breaks = np.sort(np.vstack([breaks, kinks]), axis=0)
-    nodes, weights = quadrature(breaks, 10)
-    chances, step = np.zeros_like(totals), max(1, 10**6 // totals.size)
+    if noise.kink is None:
+        nodes, weights = _even_nodes(len(totals))
+    else:
+        nodes, weights = _nodes_around_kinks(noise, totals)
+    chances = np.zeros_like(totals)
+    step = max(1, 10**6 // totals.size)
     for start in range(0, len(nodes), step):
         gaps = nodes[start : start + step, None] - totals
         below = np.maximum(noise.cdf(gaps), 1e-300)

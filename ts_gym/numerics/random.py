@@ -200,6 +200,7 @@ class Stream(Generator):
 
     @viewer
     def draw(self) -> NDArray[Any]:
+        """The next (width, lanes) array, valid until another is asked for."""
         self.drawn[0] += 1
         return self.at(self.drawn[0] - 1)
 

@@ -151,6 +151,7 @@ class TrainedAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         return self._inner.model
 
     def act(self, observation: Any = None) -> Any:
+        """The policy's action for this observation."""
         if self._acts == self._horizon:
             raise RuntimeError(
                 f"all {self._horizon} rounds are played: call reset() before the next"
@@ -175,6 +176,7 @@ class TrainedAgent(TakesArrivals, NeedsEnvironment, BringsPlayer):
         return self._inner
 
     def update(self, action: Any, reward: Any, feedback: Any = None) -> None:
+        """Take in a round. Only an online agent learns from it."""
         self._inner.update(action, reward, feedback)
 
     def reset(self, seed: Any = None) -> None:

@@ -44,10 +44,7 @@ def atomic(method: Method) -> Method:
 
 
 class _Arms:
-    """The arms' names, or else their numbers. Arrays are in this order.
-
-    Unlike a property, it gives way to a subclass that keeps `arms` of its own.
-    """
+    """Unlike a property, it gives way to a subclass that keeps `arms` of its own."""
 
     def __get__(self, agent: Any, owner: Any = None) -> Any:
         return self if agent is None else agent.problem.arm_names()
@@ -67,6 +64,7 @@ class Agent(TakesArrivals, Stopping):
 
     face: Face
     arms = _Arms()
+    """The arms' names, or else their numbers. Arrays are in this order."""
 
     def __init__(
         self,

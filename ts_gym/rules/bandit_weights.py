@@ -26,6 +26,7 @@ class BanditWeights(LearnsFromChance, HasChances):
     """
 
     exploration = 0.0
+    """The share of uniform play. Set it in `tune`."""
     scratch = ["marks"]
 
     def start(self, keys: KeyChain) -> None:

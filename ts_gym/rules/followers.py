@@ -41,6 +41,8 @@ class Follower(Agent):
 
     def valued(self, coordinates: Floats) -> Floats:
         """What each listed decision makes of these values of the coordinates."""
+        if isinstance(self.problem.decisions, Experts):
+            return coordinates
         values, evaluate = self.listed().payoffs(np.ascontiguousarray(coordinates))
         evaluate()
         return values

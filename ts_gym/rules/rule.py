@@ -61,6 +61,7 @@ class Rule(Kernel):
     plays: ClassVar[type[DecisionSet]] = FiniteSet
     """The decision sets that it can play."""
     scratch = ["turn"]
+    """The attributes that carry nothing from one call to the next, and so are not saved."""
     first_draws: ClassVar[tuple[str, ...]] = ()
     """The arrays that `start` draws, and that a new seed should draw again."""
     sets_shapes: ClassVar[tuple[str, ...]] = ()
@@ -142,6 +143,7 @@ class Rule(Kernel):
     # What `tune` may ask of the problem.
 
     def require_horizon(self, instead: str = "") -> int:
+        """The number of rounds. It raises `Unsuitable` where the problem has none."""
         if self.problem.horizon is None:
             raise Unsuitable("needs a horizon" + f", or else {instead}" * bool(instead))
         return self.problem.horizon

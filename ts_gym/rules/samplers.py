@@ -39,6 +39,7 @@ class Thompson:
         raise NotImplementedError
 
     def plot_posterior(self, ax: "Axes | None" = None) -> "Axes":
+        """Plot the densities of `posterior()`, and return the axes."""
         problem = self.problem
         labels = problem.feature_labels if self.component == "feature" else problem.labels
         return plot_densities(self.posterior(), self.component, labels, ax)

@@ -41,6 +41,7 @@ class Weights(HasChances):
     scratch = ["gains", "field", "leaders", "sums", "rates", "_marks"]
 
     def first_belief(self) -> Any:
+        """The belief about an expert before any round: a number, or a `NamedTuple` of numbers."""
         return 0.0
 
     @compiled

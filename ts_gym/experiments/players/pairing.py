@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from types import MethodType
 from typing import Any
@@ -151,10 +151,7 @@ def labelled(agents: Any) -> dict[str, Any]:
     if isinstance(agents, Mapping):
         pairs = [(str(label), agent) for label, agent in agents.items()]
     else:
-        listed = (
-            agents if isinstance(agents, Iterable) and not isinstance(agents, str) else [agents]
-        )
-        pairs = [(label_of(agent), agent) for agent in listed]
+        pairs = [(label_of(agent), agent) for agent in checks.one_or_many(agents)]
     if not pairs:
         raise ValueError("give at least one agent")
     found: dict[str, Any] = {}

@@ -45,7 +45,11 @@ def to_csv(table: "pd.DataFrame") -> str:
         text = printable(cell)
         return "'" + text if re.match(r"\s*[=+\-@]", text) else text
 
-    return _flat(table).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    flat = _flat(table).rename(columns=inert)
+    for place, dtype in enumerate(flat.dtypes):
+        if dtype.kind not in "biuf":
+            flat.isetitem(place, flat.iloc[:, place].map(inert))
+    return flat.to_csv(index=False, lineterminator="\n")
 
 
 def to_markdown(table: "pd.DataFrame") -> str:
