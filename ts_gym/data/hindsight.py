@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
@@ -24,29 +25,35 @@ def best_mixture(card: Scorecard) -> Floats:
     else:
         errors = card.columns - card.truth[:, None]
         roundings = ROUNDINGS[:2] if card.loss.squared else ROUNDINGS  # a square has no corner
-        rows = errors
+        rows: Any = errors
         if card.loss.squared and len(errors) > 10 * n:
             rows = np.linalg.qr(errors, "r")  # n rows, with the same sum of squares in any mixture
         for rounding in roundings:
-            unit = abs(errors @ weights).mean() or 1.0
+            unit = abs(_mixed(errors, weights)).mean() or 1.0
             weights = _descend(partial(_rounded_loss, rows, unit, card.loss, rounding), weights)
     return min(weights, best_column, key=lambda w: card.losses(card.columns @ w).sum())
 
 
+# Not `@`, since the threads of NumPy's BLAS and of the optimiser's would fight for the cores.
+_mixed = partial(np.einsum, "re,e->r")
+_weighed = partial(np.einsum, "r,re->e")
+
+
 def _minus_log_wealth(relatives: Floats, weights: Floats) -> tuple[float, Floats]:
-    growth = relatives @ weights
-    return -np.log(growth).sum(), -(1 / growth) @ relatives
+    growth = _mixed(relatives, weights)
+    return -np.log(growth).sum(), _weighed(-1 / growth, relatives)
 
 
 def _rounded_loss(
     errors: Floats, unit: float, loss: Loss, rounding: float, weights: Floats
 ) -> tuple[float, Floats]:
-    error = errors @ weights / unit
+    error = _mixed(errors, weights) / unit
     if loss.squared:
-        return float(error @ error), 2 * error @ errors / unit
+        return (error**2).sum(), _weighed(2 * error, errors) / unit
     size = np.sqrt(error**2 + rounding**2)
     even, odd = (loss.over + loss.under) / 2, (loss.over - loss.under) / 2
-    return even * size.sum() + odd * error.sum(), (even * error / size + odd) @ errors / unit
+    slopes = even * error / size + odd
+    return even * size.sum() + odd * error.sum(), _weighed(slopes, errors) / unit
 
 
 def _descend(objective: Objective, start: Floats) -> Floats:

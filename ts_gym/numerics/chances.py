@@ -104,9 +104,9 @@ def _even_nodes(n: int) -> tuple[Floats, Floats]:
     return nodes, np.full_like(nodes, step)
 
 
-def _nodes_around_kinks(noise: Noise, totals: Floats) -> tuple[Floats, Floats]:
-    breaks = np.repeat(noise.breaks[:, None], totals.shape[1], 1)
-    kinks = np.clip(totals + noise.kink, noise.breaks[0], noise.breaks[-1])
+def _nodes_around_kinks(pieces: Floats, kinks: Floats) -> tuple[Floats, Floats]:
+    breaks = np.repeat(pieces[:, None], kinks.shape[1], 1)
+    kinks = np.clip(kinks, pieces[0], pieces[-1])
     return quadrature(np.sort(np.vstack([breaks, kinks]), axis=0), 10)
 
 
@@ -114,7 +114,7 @@ def _integrate(noise: Noise, totals: Floats) -> Floats:
     if noise.kink is None:
         nodes, weights = _even_nodes(len(totals))
     else:
-        nodes, weights = _nodes_around_kinks(noise, totals)
+        nodes, weights = _nodes_around_kinks(noise.breaks, totals + noise.kink)
     chances = np.zeros_like(totals)
     step = max(1, 10**6 // totals.size)
     for start in range(0, len(nodes), step):
