@@ -58,8 +58,8 @@ def split(
 ) -> list[Task]:
     """Cut runs into at least `parts` tasks where they allow it, keeping batches wide."""
     size = math.ceil(len(seeds) / parts)
-    if size > player.width:  # finer tasks even out the load
-        size = max(player.width, math.ceil(size / 8))
+    if size > player.width:  # finer tasks even out the load, where there is much of it
+        size = min(size, max(player.width, math.ceil(size / 8), 10 * player.least_runs))
     elif size > 4:
         size = min(player.width, 4 * math.ceil(size / 4))
     size = max(min(size, MOST_RUNS_IN_A_TASK), player.least_runs)

@@ -16,7 +16,7 @@ from ts_gym.experiments.players.recommendations import simple_regret_of_agent
 
 MOST_COPIES = 1024
 TICK_ROUNDS = 20
-LEAST_TASK_WORK = 3 * 10**6  # cells x rounds x runs
+LEAST_TASK_WORK = 10**6  # cells x rounds x runs
 
 
 class BatchedPlayer(Player):
@@ -29,7 +29,7 @@ class BatchedPlayer(Player):
         self.protocol = protocol
         self.portable = not protocol  # a trained network uses all cores by itself
         self.width = max(1, min(MOST_COPIES, 10**6 // env.cells, 10**7 // env.memory))
-        self.least_runs = 1 + LEAST_TASK_WORK // (env.cells * (env.problem.horizon or 1))
+        self.least_runs = LEAST_TASK_WORK // (env.cells * (env.problem.horizon or 1))
 
     def agent_code(self) -> Any:
         return registry.resolve(self.factory)[0]

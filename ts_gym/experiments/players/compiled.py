@@ -22,7 +22,7 @@ MOST_BATCH_CELLS = 12_000
 MOST_STATE_BYTES = 2**27  # in one batch
 # Work is cells x rounds x runs, of which 10^6 take about a millisecond.
 LEAST_BATCH_WORK = 3 * 10**6
-LEAST_TASK_WORK = 10**7
+LEAST_TASK_WORK = 2 * 10**6
 
 
 def bound_of(agent: object, env: OnlineEnv, rounds: Ints) -> Bound | None:
@@ -47,7 +47,7 @@ class CompiledPlayer(Player):
         self.cells = max(env.cells, agent.cells)
         state = 8 * env.memory + sum(array.nbytes for array in state_of(agent).values())
         self.width = max(1, min(self._best_width(), MOST_STATE_BYTES // (1 + state)))
-        self.least_runs = 1 + LEAST_TASK_WORK // self._work_of_a_run()
+        self.least_runs = LEAST_TASK_WORK // self._work_of_a_run()
 
     def _work_of_a_run(self) -> int:
         return self.cells * (self.env.problem.horizon or 1)

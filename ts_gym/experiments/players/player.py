@@ -42,7 +42,7 @@ class Player:
     """How many runs it likes to play together."""
     fixed_batches = False
     """Whether a run may depend on those that are played with it, so that `width` must be kept."""
-    least_runs = 1
+    least_runs = 0
     """Fewer are not worth a task of their own."""
 
     def agent_code(self) -> Any:
