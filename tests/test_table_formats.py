@@ -18,7 +18,7 @@ from ts_gym.tables import formats, text
 
 VALUES = [[1.5, -2], [0.25, 1200.5], [3, 0.125]]
 DATES = pd.date_range("2024-01-30", periods=3, name="date")
-FRAME = pd.DataFrame(VALUES, DATES, ["Ann", "Bob"])
+FRAME = pd.DataFrame(VALUES, DATES, ["Gam", "Ets"])
 ROWS = [[datetime.date(2024, 1, 10 + k), *row] for k, row in enumerate(VALUES)]
 
 
@@ -33,16 +33,16 @@ def workbook(**sheets):
 
 
 def test_a_sheet_with_a_title_and_a_total():
-    rows = [["Results"], [], ["date", "Müller", "Bob"], *ROWS[::-1], ["Total", 4.75, 1198.625]]
+    rows = [["Results"], [], ["date", "Müller", "Ets"], *ROWS[::-1], ["Total", 4.75, 1198.625]]
     table = read_rewards(workbook(about=[["Our own records"]], data=rows))
     assert table.to_numpy().tolist() == VALUES
-    assert list(table.columns) == ["Müller", "Bob"]
+    assert list(table.columns) == ["Müller", "Ets"]
     assert table.index[0] == pd.Timestamp("2024-01-10")
 
 
 def test_a_workbook_is_refused_for_failed_cells_or_two_tables():
-    rows = [["date", "Ann", "Bob"], *ROWS]
-    with pytest.raises(ValueError, match=r"line 5\), column 'Ann'"):
+    rows = [["date", "Gam", "Ets"], *ROWS]
+    with pytest.raises(ValueError, match=r"line 5\), column 'Gam'"):
         read_rewards(workbook(data=[*rows, [datetime.date(2024, 2, 1), "#N/A", "#N/A"]]))
     with pytest.raises(ValueError, match=r"'old', 'new'.*one by itself"):
         read_rewards(workbook(old=rows, new=rows))
@@ -110,13 +110,13 @@ def test_a_long_file_is_judged_by_its_start(monkeypatch):
 def test_a_dataframe_is_read_as_a_file_is(frame):
     table, names = read_table("rewards", frame)
     assert table.tolist() == VALUES
-    assert names == ["Ann", "Bob"]
+    assert names == ["Gam", "Ets"]
 
 
 def test_environments_read_their_dataframes():
     means = FRAME.clip(0, 1)[::-1].reset_index()
-    assert gym.make("ts_gym:LinearExperts-v0", rewards=means).unwrapped.names == ["Ann", "Bob"]
-    assert gym.make("ts_gym:NonstationaryBandit-v0", means=means).unwrapped.names == ["Ann", "Bob"]
+    assert gym.make("ts_gym:LinearExperts-v0", rewards=means).unwrapped.names == ["Gam", "Ets"]
+    assert gym.make("ts_gym:NonstationaryBandit-v0", means=means).unwrapped.names == ["Gam", "Ets"]
 
 
 @pytest.mark.parametrize(
@@ -140,10 +140,10 @@ def test_names_stay_as_they_are():
 
 def test_what_was_read_is_not_read_again():
     source = FRAME[::-1].assign(day=[1, 2, 3], Total=0.5)
-    read = read_rewards(source, columns=["day", "Ann", "Total"], order="file")
+    read = read_rewards(source, columns=["day", "Gam", "Total"], order="file")
     table, names = read_table("rewards", read)
     assert table.tolist() == [[1, 3, 0.5], [2, 0.25, 0.5], [3, 1.5, 0.5]]
-    assert names == ["day", "Ann", "Total"]
+    assert names == ["day", "Gam", "Total"]
     assert read_table("rewards", read_rewards(FRAME)[::-1])[0].tolist() == VALUES
 
 
@@ -153,5 +153,5 @@ def test_holes_are_refused():
         with pytest.raises(ValueError, match=r"masked cells, the first in rewards\[1\]"):
             read_table("rewards", source)
     assert read_table("rewards", np.ma.array(VALUES))[0].tolist() == VALUES
-    with pytest.raises(ValueError, match="row 2, column 'Ann': the cell is missing"):
+    with pytest.raises(ValueError, match="row 2, column 'Gam': the cell is missing"):
         read_table("rewards", FRAME.drop(DATES[1]).reindex(DATES))
