@@ -69,23 +69,29 @@ def within_reach(*roots: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
 
 
 class Snapshot:
-    """The contents of some C-contiguous arrays, which can be put back."""
+    """The contents of some arrays, which can be put back."""
 
     def __init__(self, arrays: Iterable[NDArray[Any]]) -> None:
-        views = (array.data.cast("B") for array in arrays if array.size)
-        self._kept = [(view, view.tobytes()) for view in views]
+        self._kept: list[tuple[Any, Any]] = []
+        for array in arrays:
+            if not array.size:
+                continue
+            if array.dtype.kind in "biufc" and array.flags.c_contiguous:
+                view = array.data.cast("B")  # three times as quick as NumPy, on small arrays
+                self._kept.append((view, view.tobytes()))
+            else:  # a user's class may keep any kind
+                self._kept.append((np.atleast_1d(array), array.copy()))
 
     def restore(self) -> None:
-        for view, contents in self._kept:  # three times as quick as NumPy, on small arrays
+        for view, contents in self._kept:
             view[:] = contents
 
 
 def all_or_nothing(kernel: Kernel, change: Callable[[int], None], t: int) -> None:
     """Undo the change if it raises part-way, as one that calls a user's code can."""
-    before = [(array, array.copy()) for array in state_of(kernel).values()]
+    before = Snapshot(state_of(kernel).values())
     try:
         change(t)
     except BaseException:
-        for array, kept in before:
-            array[...] = kept
+        before.restore()
         raise

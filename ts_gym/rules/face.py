@@ -14,7 +14,7 @@ from ts_gym.common import checks
 from ts_gym.common.arrays import Flags, Ints
 from ts_gym.common.arrivals import Arrivals
 from ts_gym.common.labelling import as_labels
-from ts_gym.engine import Call, all_or_nothing, parts_of, state_of
+from ts_gym.engine import Call, Snapshot, all_or_nothing, parts_of, state_of
 from ts_gym.numerics.random import Generator
 from ts_gym.numerics.rewinding import Rewinder
 from ts_gym.numerics.seeds import Seeds
@@ -101,12 +101,13 @@ class Face:
             yield mask
             return
         had_features = self.inputs.has_features
-        with _restoring(self.turn.context, self.turn.features, self.turn.features_change):
-            try:
-                self.inputs.features(observation)
-                yield mask
-            finally:
-                self.inputs.has_features = had_features
+        before = Snapshot([self.turn.context, self.turn.features, self.turn.features_change])
+        try:
+            self.inputs.features(observation)
+            yield mask
+        finally:
+            self.inputs.has_features = had_features
+            before.restore()
 
     def update(
         self, rule: Rule, action: Any, reward: Any, feedback: Any, observation: Any, propensity: Any
@@ -148,13 +149,13 @@ class Face:
     @contextmanager
     def all_or_nothing(self, rule: Rule) -> Iterator[None]:
         """Undo any updates within, if it raises."""
-        notes, arrays = self.notes(), [*state_of(rule).values(), *self.arrays().values()]
-        notes["labels"], copies = dict(notes["labels"]), [array.copy() for array in arrays]
+        notes = self.notes()
+        notes["labels"] = dict(notes["labels"])
+        before = Snapshot([*state_of(rule).values(), *self.arrays().values()])
         try:
             yield
         except BaseException:
-            for array, kept in zip(arrays, copies, strict=True):
-                array[...] = kept
+            before.restore()
             self.inputs.has_features, self.turn.features_change[0] = False, 0
             self.restore(notes)
             rule.check_state()
@@ -214,7 +215,8 @@ class Face:
 
     def _learn_each(self, rule: Rule, rounds: list[Any]) -> None:
         turn = self.turn
-        with _restoring(turn.arms, turn.decisions, turn.scores, turn.chances, turn.available):
+        before = Snapshot([turn.arms, turn.decisions, turn.scores, turn.chances, turn.available])
+        try:
             for outcome in rounds[1:]:  # so that nothing is learned if any of them is refused
                 self._admit(*outcome)
             for outcome in rounds:
@@ -222,6 +224,8 @@ class Face:
                 if self._reads_masks:
                     turn.available[...] = self.inputs.mask_within(outcome[3])
                 self._learn(rule)
+        finally:
+            before.restore()
 
     def _require_round(self, played: Any, observation: Any, propensity: Any) -> None:
         if self.needs_chance and propensity is None:
@@ -295,13 +299,3 @@ def _holds_arrivals(feedback: Any) -> bool:
     """Whether it is the late feedback of each copy of a `SyncVectorEnv`."""
     is_listed = type(feedback) is np.ndarray and feedback.dtype == object and feedback.ndim == 1
     return is_listed and all(type(one) is Arrivals for one in feedback)
-
-
-@contextmanager
-def _restoring(*arrays: NDArray[Any]) -> Iterator[None]:
-    copies = [array.copy() for array in arrays]
-    try:
-        yield
-    finally:
-        for array, kept in zip(arrays, copies, strict=True):
-            array[...] = kept
