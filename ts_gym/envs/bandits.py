@@ -207,7 +207,7 @@ class LawBanditEnv(BanditEnv):
 
     @property
     def memory(self) -> int:
-        return super().memory + self._laws.n * self._laws.block(self.problem.horizon or 1)
+        return super().memory + self._laws.memory(self.problem.horizon or 1)
 
     def new_law(self, choice: Choice, keys: KeyChain) -> Law:
         return DrawnLaw(Draws(self._laws, self.problem.horizon or 1, keys), choice.arms)

@@ -68,7 +68,6 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
         self._dtype = dtype
         size, limit = self.observer.size(problem), float(dtype(limit))
         self.observation_space = gym.spaces.Box(-limit, limit, (size,), dtype)
-        self._episode: Episode | None = None
         self.check_room(1)
 
     def observed_numbers(self) -> tuple[float, Any]:
@@ -117,13 +116,6 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
             episode.rewind = keys.rewinder(episode)
         episode.open(seeds, means)
         return episode
-
-    @property
-    def game(self) -> Game:
-        """The episode under way."""
-        if self._episode is None:
-            raise gym.error.ResetNeeded("call reset() first")
-        return self._episode.game
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -1,4 +1,4 @@
-"""What single and vector environments share: fixed options, a lock, seeds and true copies."""
+"""What single and vector environments share: fixed options, an episode, seeds and true copies."""
 
 import copy
 from _thread import RLock
@@ -6,9 +6,12 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 
 from ts_gym.common.fixed import Sealable, fixed
+from ts_gym.envs.episode import Episode
+from ts_gym.games.game import Game
 
 _OPTIONS = """
     adversary availability batch change columns contexts decisions delay delta directed drift edges
@@ -34,6 +37,14 @@ class Guarded(Sealable):
     def __init__(self) -> None:
         self._lock = _Lock()
         self._follows_on = False
+        self._episode: Episode | None = None
+
+    @property
+    def game(self) -> Game:
+        """The episode under way, with a lane for each copy."""
+        if self._episode is None:
+            raise ResetNeeded("call reset() first")
+        return self._episode.game
 
     def seed_in_use(self, seed: Any) -> Any:
         """None follows on from the last episode. A first one takes a seed from `np_random`."""

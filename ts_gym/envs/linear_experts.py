@@ -138,8 +138,8 @@ class LinearExpertsEnv(OnlineEnv):
 
     @property
     def memory(self) -> int:
-        laws = self._laws
-        return super().memory + (laws.n * laws.block(self.problem.horizon or 1) if laws else 0)
+        draws = self._laws.memory(self.problem.horizon or 1) if self._laws else 0
+        return super().memory + draws
 
     def shared_parts(self) -> list[Any]:
         # Each episode plays a copy of the adversary.

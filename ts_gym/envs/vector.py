@@ -14,9 +14,8 @@ from ts_gym.common import checks
 from ts_gym.common.arrays import Flags
 from ts_gym.common.fixed import fixed
 from ts_gym.envs.base import Observation, OnlineEnv, masks_of, picture
-from ts_gym.envs.episode import KNOWN_AT_RESET, Episode
+from ts_gym.envs.episode import KNOWN_AT_RESET
 from ts_gym.envs.guarded import Guarded
-from ts_gym.games.game import Game
 
 
 @fixed("single", "num_envs", "autoreset_mode")
@@ -55,16 +54,8 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
         self.single_action_space = env.action_space
         self.observation_space = batch_space(env.observation_space, self.num_envs)
         self.action_space = batch_space(env.action_space, self.num_envs)
-        self._episode: Episode | None = None
         self._ended = False
         self._flags = {flag: np.full(self.num_envs, flag) for flag in (False, True)}
-
-    @property
-    def game(self) -> Game:
-        """The episodes under way."""
-        if self._episode is None:
-            raise gym.error.ResetNeeded("call reset() first")
-        return self._episode.game
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None

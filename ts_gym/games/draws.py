@@ -61,6 +61,10 @@ class Laws:
         """How many rounds are drawn at a time."""
         return min(horizon, max(SHORTEST_BLOCK, BLOCK_CELLS // self.n))
 
+    def memory(self, horizon: int) -> int:
+        """How many draws one copy keeps."""
+        return self.n * self.block(horizon)
+
     def negated(self) -> Self:
         twin = copy.copy(self)
         twin.sign, twin.means = -self.sign, -self.means

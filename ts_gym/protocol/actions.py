@@ -12,6 +12,9 @@ from ts_gym.protocol.names import places_by_name
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.turn import Turn
 
+CHOSE_OUTSIDE = "the agent chose an action outside the space"
+CHOSE_UNAVAILABLE = "the agent chose an arm that is not available"
+
 
 class Actions:
     """Translates between Gymnasium's actions and a turn. `lanes=None` means a single copy."""
@@ -109,10 +112,12 @@ class Actions:
     def check_choice(self) -> None:
         """Refuse an arm that a user's rule has put into the turn, unless it was on offer."""
         arms = self.turn.arms
-        if self.size and not 0 <= arms.min() <= arms.max() < self.size:
-            raise ValueError("the agent chose an action outside the space")
-        if self.size and not self.turn.available[arms, np.arange(len(arms))].all():
-            raise ValueError("the agent chose an arm that is not available")
+        if not self.size:
+            return
+        if not 0 <= arms.min() <= arms.max() < self.size:
+            raise ValueError(CHOSE_OUTSIDE)
+        if not self.turn.available[arms, np.arange(len(arms))].all():
+            raise ValueError(CHOSE_UNAVAILABLE)
 
     def _choices(self) -> str:
         return f"a whole number from {self.first} to {self.first + self.size - 1}"

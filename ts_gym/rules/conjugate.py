@@ -9,6 +9,7 @@ from ts_gym.common import checks
 from ts_gym.common.arrays import Floats
 from ts_gym.engine import compiled, larger, smaller
 from ts_gym.numerics.beta import MIN_SHAPE, Beta
+from ts_gym.numerics.formulas import revise
 from ts_gym.numerics.seeds import KeyChain
 from ts_gym.rules.agent import atomic
 from ts_gym.rules.per_arm import Averaging
@@ -44,6 +45,14 @@ class Conjugate(Thompson, Averaging):
         """A reward x, moved to [0, 1], counts as x of a win and 1 - x of a loss."""
         win = smaller(larger((reward - self.low) / self.width, 0.0), 1.0)
         return Beta(arm.a + win, arm.b + (1 - win))
+
+    @compiled
+    def _count_reward(self, t: int) -> None:
+        revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)
+        if not self.sigma:
+            revise(self.shapes, self.turn.arms, self.counted, self.turn.rewards)
+
+    learn = _count_reward
 
     def start_shapes(self, keys: KeyChain) -> None:
         n_betas = 1 if self.sigma else self.n_arms  # compiled code needs the arrays either way

@@ -24,6 +24,8 @@ from ts_gym.rules.inputs import Inputs
 from ts_gym.rules.ledger import Ledger
 from ts_gym.rules.rule import NEW, LearnsFromChance, Rule
 
+_PROPENSITY = "propensity=, the chance that the action had"
+
 
 class Face:
     """Serves one rule, for a single copy if `copies` is None.
@@ -190,7 +192,7 @@ class Face:
             raise RuntimeError("this late feedback has been learned already")
         known, latest = ledger.chances, self.turn.chances.copy()
         if self.needs_chance and propensity is None:
-            ledger.require_answer(played, "propensity=, the chance that the action had")
+            ledger.require_answer(played, _PROPENSITY)
         elif self.needs_chance:
             latest[:] = propensity
         rounds = []
@@ -229,7 +231,7 @@ class Face:
 
     def _require_round(self, played: Any, observation: Any, propensity: Any) -> None:
         if self.needs_chance and propensity is None:
-            self.ledger.require_answer(played, "propensity=, the chance that the action had")
+            self.ledger.require_answer(played, _PROPENSITY)
         if self._needs_features and observation is None:
             if self.turn.features_change[0]:
                 self.ledger.require_answer(played, "observation=, on which the action was chosen")

@@ -17,6 +17,7 @@ from ts_gym.rules.rule import RangeUse, ReadsFeatures, Rule
 
 RELIED_ON = " that the agent relies on: widen its reward_range="
 OVERFLOWS = " in which its sums stay finite: rescale the rewards"
+NAMED_TWICE = "available names an arm twice: if it is a mask, give it as booleans"
 LEAST_PROPENSITY = 1e-12
 
 
@@ -203,7 +204,7 @@ def _as_mask(arms: Any, n: int, first: int) -> Flags:
     if arms.dtype.kind not in "iu" or arms.ndim != 1:
         raise TypeError(f"available must be booleans or a list of arms, not {arms!r:.80}")
     if len(np.unique(arms)) < len(arms):
-        raise ValueError("available names an arm twice: if it is a mask, give it as booleans")
+        raise ValueError(NAMED_TWICE)
     if len(arms) == n <= 2 and set(arms.tolist()) <= {0, 1}:
         raise ValueError(f"available={arms.tolist()} could be arms or a mask: give booleans")
     checks.inside("available", arms, first, first + n - 1)
@@ -226,7 +227,7 @@ def _as_named_mask(available: Any, values: Any, problem: Problem) -> Flags:
     mask = np.zeros(len(places), bool)
     mask[chosen] = True
     if mask.sum() < len(chosen):
-        raise ValueError("available names an arm twice: if it is a mask, give it as booleans")
+        raise ValueError(NAMED_TWICE)
     return mask
 
 

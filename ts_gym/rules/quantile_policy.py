@@ -8,7 +8,6 @@ from ts_gym.common.arrays import Flags, Floats
 from ts_gym.engine import Call, compiled, each
 from ts_gym.numerics.beta import Beta
 from ts_gym.numerics.chances import of_leading
-from ts_gym.numerics.formulas import revise
 from ts_gym.numerics.quantiles import beta_quantile, normal_quantile
 from ts_gym.numerics.race import Race
 from ts_gym.numerics.seeds import KeyChain
@@ -47,9 +46,8 @@ class QuantilePolicy(Conjugate, IndexPolicy):
 
     @compiled
     def learn(self, t: int) -> None:
-        revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)
+        self._count_reward(t)
         if not self.sigma:
-            revise(self.shapes, self.turn.arms, self.counted, self.turn.rewards)
             self.race.follow(self.shapes, self.turn.arms, self.log_tail(t + 1))
 
     @compiled

@@ -10,7 +10,6 @@ from ts_gym.common.arrays import Flags, Floats
 from ts_gym.engine import Call, compiled, each, load
 from ts_gym.numerics.beta import Beta, Betas
 from ts_gym.numerics.chances import BetaLogOdds, of_leading, of_normals, of_samples
-from ts_gym.numerics.formulas import revise
 from ts_gym.numerics.masks import LOWEST, rule_out
 from ts_gym.numerics.random import Normals, Uniforms
 from ts_gym.numerics.seeds import KeyChain
@@ -99,12 +98,6 @@ class TopTwo(Conjugate, HasChances):
         self._score_leader_or_rivals()
         rule_out(self.scores, self.turn.available)
         self.argmax.pick(self.scores, self.turn.arms)
-
-    @compiled
-    def learn(self, t: int) -> None:
-        revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)
-        if not self.sigma:
-            revise(self.shapes, self.turn.arms, self.counted, self.turn.rewards)
 
     @compiled
     def _score_rivals_in_all_lanes(self, leader: int) -> None:

@@ -18,6 +18,7 @@ from ts_gym.games.run import Run
 from ts_gym.numerics.lanes import all_within
 from ts_gym.numerics.rewinding import NotedKeys
 from ts_gym.numerics.seeds import Role, Seeds
+from ts_gym.protocol.actions import CHOSE_OUTSIDE, CHOSE_UNAVAILABLE
 from ts_gym.rules.agent import Agent
 
 SLICE_SECONDS = 0.05  # between looks at the progress bar and Ctrl-C
@@ -28,10 +29,11 @@ FIRST_SLICE_WORK = 200_000  # cells x rounds x runs
 def _choose_checked(choose: Call, arms: Ints, available: Flags, masked: bool, t: int) -> None:
     choose(t)
     if not all_within(arms, 0, len(available) - 1):
-        raise ValueError("the agent chose an action outside the space")
-    for lane in range(len(arms) if masked else 0):
-        if not available[arms[lane], lane]:
-            raise ValueError("the agent chose an arm that is not available")
+        raise ValueError(CHOSE_OUTSIDE)
+    if masked:
+        for lane in range(len(arms)):
+            if not available[arms[lane], lane]:
+                raise ValueError(CHOSE_UNAVAILABLE)
 
 
 @compiled

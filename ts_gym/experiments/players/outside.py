@@ -27,7 +27,13 @@ def reports_regret(trial: gym.Env[Any, Any]) -> bool:
     """By one step of a copy. It is settled before any run, so that all are scored alike."""
     trial.reset(seed=0)
     trial.action_space.seed(0)
-    return "regret" in trial.step(trial.action_space.sample())[4]
+    *_, info = trial.step(trial.action_space.sample())
+    return "regret" in info
+
+
+def ends_on_a_random_step(trial: gym.Env[Any, Any]) -> bool:
+    _, _, terminated, truncated, _ = trial.step(trial.action_space.sample())
+    return bool(terminated or truncated)
 
 
 def regret_in(info: Mapping[str, Any], t: int) -> float:

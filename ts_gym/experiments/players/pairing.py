@@ -20,6 +20,7 @@ from ts_gym.experiments.players.compiled import CompiledPlayer, knows_the_range
 from ts_gym.experiments.players.fast_forward import FastForwardPlayer
 from ts_gym.experiments.players.loop import LoopPlayer, private_copy
 from ts_gym.experiments.players.one_copy import OneCopy, OneCopyPlayer
+from ts_gym.experiments.players.outside import ends_on_a_random_step
 from ts_gym.experiments.players.player import BringsPlayer, Player
 from ts_gym.experiments.players.recommendations import has_fixed_means, recommends_by_merits
 from ts_gym.protocol.problem import Problem
@@ -85,7 +86,7 @@ def _length_of_random_play(env: gym.Env[Any, Any]) -> int:
     trial.reset(seed=0)
     trial.action_space.seed(0)
     for t in range(1, LONGEST_OPEN_EPISODE):
-        if any(trial.step(trial.action_space.sample())[2:4]):
+        if ends_on_a_random_step(trial):
             return t
     raise ValueError("the environment does not end: use gym.make(..., max_episode_steps=T)")
 

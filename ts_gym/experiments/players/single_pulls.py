@@ -6,7 +6,7 @@ import gymnasium as gym
 
 from ts_gym.envs import OnlineEnv
 from ts_gym.experiments.players.loop import private_copy
-from ts_gym.experiments.players.outside import regret_in
+from ts_gym.experiments.players.outside import ends_on_a_random_step, regret_in
 from ts_gym.protocol.problem import Problem
 
 TRIAL_PULLS = 200
@@ -56,6 +56,6 @@ def _ends_after_every_pull(env: gym.Env[Any, Any]) -> bool:
     trial.action_space.seed(0)
     for seed in range(TRIAL_PULLS):
         trial.reset(seed=seed)
-        if not any(trial.step(trial.action_space.sample())[2:4]):
+        if not ends_on_a_random_step(trial):
             return False
     return True
