@@ -76,15 +76,15 @@ class Adversary(Sealable, Kernel):
             twin.__dict__.update(copy.deepcopy(twin.__getstate__()))
         twin.rewards = stage.rewards
         twin.last = stage.last
-        (twin.low, twin.high) = stage.reward_range
+        twin.low, twin.high = stage.reward_range
         twin._clips_scores = stage.decisions.clips_scores
         twin.start(stage, keys)
         return twin
 
     def link(self) -> Link:
-        if self.built_in:
-            return Call(self.play)
         play = Call(self.play)
+        if self.built_in:
+            return play
         return Call(_play_checked, play, self.rewards, self.low, self.high, self._clips_scores)
 
     rewards: Floats

@@ -75,14 +75,16 @@ class _Watcher(event.Listener):
     """Logs once if the compiler starts, as it does not on a cache hit, and vets users' code."""
 
     def __init__(self, name: str) -> None:
-        self.unannounced = [name]
+        self.name = name
+        self.announced = False
         self.suspect: Any = None
         """The innermost function of a user's that did not compile, or else the last that did."""
         self.failed = False
 
     def on_start(self, start: Any) -> None:
-        if self.unannounced:
-            compiling_log.info("compiling %s", self.unannounced.pop())
+        if not self.announced:
+            self.announced = True
+            compiling_log.info("compiling %s", self.name)
         if faults.is_users(function := start.data["dispatcher"].py_func):
             faults.vet(function)
 
@@ -128,7 +130,10 @@ class Call(Link):
     def _interpret(self, t: int) -> None:
         takes_round = self.function.__code__.co_argcount > len(self.arguments)
         with np.errstate(all="ignore"):
-            self.function(*self.arguments, *[t] * takes_round)
+            if takes_round:
+                self.function(*self.arguments, t)
+            else:
+                self.function(*self.arguments)
 
 
 class Callback(Link):

@@ -55,7 +55,8 @@ def fault(function: Any, line: int | None, cause: str) -> TypeError:
         line += 1
     shown = linecache.getline(code.co_filename, line).strip()
     place = f'File "{code.co_filename}", line {line}, in {function.__qualname__}'
-    return Fault("\n".join(filter(None, [f"{place}:", shown and f"    {shown}", f"{cause}."])))
+    quoted = f"    {shown}\n" if shown else ""
+    return Fault(f"{place}:\n{quoted}{cause}.")
 
 
 def vet(function: Any) -> None:

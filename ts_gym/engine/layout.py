@@ -33,12 +33,22 @@ class Flattened(NamedTuple):
 
 _array_kind = cache(Array)
 
+_ROLES = {
+    np.ndarray: np.ndarray,
+    Kernel: Kernel,
+    Link: Link,
+    float: float,
+    np.floating: float,
+    int: int,
+    np.integer: int,
+    np.bool_: int,
+    tuple: tuple,
+}
+
 
 @cache
 def _role(cls: Any) -> Any:
-    roles = {np.ndarray: np.ndarray, Kernel: Kernel, Link: Link, float: float, np.floating: float}
-    roles |= {int: int, np.integer: int, np.bool_: int, tuple: tuple}
-    return next((role for base, role in roles.items() if issubclass(cls, base)), None)
+    return next((role for base, role in _ROLES.items() if issubclass(cls, base)), None)
 
 
 def flatten(cls: type, attributes: Iterable[tuple[str, Any]]) -> Flattened:

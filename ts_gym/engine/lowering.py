@@ -177,12 +177,16 @@ def entry_point(function: Any, arguments: Struct) -> Callable[[int, int], None]:
     """`function` on the arguments stored at an address, and on the round if it takes one more."""
     holder = KernelType(arguments)
     takes_round = function.__code__.co_argcount > len(holder.places)
-    kinds = [numba_type(kind) for _, kind in arguments.fields] + [types.int64] * takes_round
+    kinds = [numba_type(kind) for _, kind in arguments.fields]
+    if takes_round:
+        kinds.append(types.int64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         words = builder.inttoptr(values[0], WORD.as_pointer())
         stored = [read_field(context, builder, holder, words, name) for name in holder.places]
-        functions.call(context, builder, function, kinds, stored + [values[1]] * takes_round)
+        if takes_round:
+            stored.append(values[1])
+        functions.call(context, builder, function, kinds, stored)
         return context.get_dummy_value()
 
     @intrinsic

@@ -124,7 +124,8 @@ def _availability(given: Any, problem: Problem, names: list[str] | None) -> Floa
     if values.shape[-1] != n:
         raise ValueError(f"availability is for {values.shape[-1]} arms, but there are {n}")
     places = places_of(names, labels, "availability to the arms")
-    values = values if places is None else values.take(places, axis=-1)
+    if places is not None:
+        values = values.take(places, axis=-1)
     if values.ndim == 2:
         return _table(values, problem.horizon or 0)
     if not values.any():

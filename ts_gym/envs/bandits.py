@@ -120,7 +120,7 @@ class BernoulliBanditEnv(_GivenOrDrawn):
         given, implied = self.read_means(means, n_arms)
         availability = read_availability(availability)
         problem = bandit_problem(n_arms, given, horizon, None, availability, {"the prior": implied})
-        setting = stationary(given, True)
+        setting = stationary(given, bernoulli=True)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
 
@@ -153,14 +153,15 @@ class GaussianBanditEnv(_GivenOrDrawn):
         given, implied = self.read_means(means, n_arms)
         noises = checks.array("noise", noise, 1, 0) if np.ndim(noise) else None
         places = places_of(self.names, labels_of(noise), "noise to the means")
-        noises = noises if places is None or noises is None else noises[places]
+        if noises is not None and places is not None:
+            noises = noises[places]
         largest = checks.positive("noise", noise if noises is None else noises.max())
         sizes = {"the prior": implied, "noise": None if noises is None else len(noises)}
         availability = read_availability(availability)
         problem = bandit_problem(n_arms, given, horizon, largest, availability, sizes)
         self._noises = noises
         by_arm = np.full(problem.decisions.n, largest) if noises is None else noises
-        setting = replace(stationary(given, False), noise=by_arm)
+        setting = replace(stationary(given, bernoulli=False), noise=by_arm)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
     def usual_means(self, keys: KeyChain) -> Floats:
@@ -202,7 +203,7 @@ class LawBanditEnv(BanditEnv):
         availability = read_availability(availability)
         horizon = default_horizon(horizon, availability)
         problem = Problem(own.n, "bandit", horizon, own.reward_range, noise=own.noise)
-        setting = stationary(own.means, False)
+        setting = stationary(own.means, bernoulli=False)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
     @property

@@ -43,9 +43,8 @@ def read_cases(contexts: Any, labels: Any, rewards: Any) -> Cases:
         answers, arm_names = _right_arms(_in_rows("labels", labels, frame, has_index))
     else:
         by_label = has_index and isinstance(rewards, pd.DataFrame)
-        answers, arm_names = _rewards(
-            _in_rows("rewards", _frame("rewards", rewards), frame, by_label)
-        )
+        table = _in_rows("rewards", _frame("rewards", rewards), frame, by_label)
+        answers, arm_names = _rewards(table)
 
     frame = as_numbers("contexts", frame, MAX_CONTEXT)
     numbers = checks.array("contexts", frame, 2, -MAX_FEATURE, MAX_FEATURE)
@@ -96,9 +95,8 @@ def _in_rows(name: str, data: Any, contexts: pd.DataFrame, by_label: bool) -> An
         return data
     if data.index.equals(contexts.index):
         return data
-    if not (
-        data.index.is_unique and contexts.index.is_unique and contexts.index.isin(data.index).all()
-    ):
+    are_unique = data.index.is_unique and contexts.index.is_unique
+    if not (are_unique and contexts.index.isin(data.index).all()):
         raise ValueError(
             f"{name} and contexts have different indexes: give them the same one, "
             "or use .to_numpy() to pair their rows by position"
@@ -116,9 +114,10 @@ def _right_arms(labels: Any) -> tuple[Ints, list[str]]:
     column = pd.Series(values.ravel(), name="labels").infer_objects()
     refuse_gaps("labels", column.to_frame())
     if column.dtype.kind == "f":
-        if (column % 1).any() and column.nunique() > max(20, len(column) / 10):
+        if not (column % 1).any():
+            column = column.astype(np.int64)
+        elif column.nunique() > max(20, len(column) / 10):
             raise ValueError("labels must be classes, not measurements: bin them, or use rewards=")
-        column = column if (column % 1).any() else column.astype(np.int64)
     arms, classes = pd.factorize(column, sort=True)
     checks.whole("the number of different labels", len(classes))
     return arms.astype(np.int64), [str(label) for label in classes]

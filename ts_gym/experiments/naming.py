@@ -27,11 +27,8 @@ def in_brief(value: Any) -> Any:
     """An option's value as JSON, with anything long or opaque cut down to a few words."""
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.size <= 12):
         value = value.tolist()
-    if (
-        value is None
-        or type(value) in (bool, int, str)
-        or (type(value) is float and np.isfinite(value))
-    ):
+    is_finite = type(value) is float and np.isfinite(value)
+    if value is None or is_finite or type(value) in (bool, int, str):
         return value
     if isinstance(value, dict):
         return {str(key): in_brief(part) for key, part in value.items()}

@@ -23,6 +23,7 @@ from ts_gym.experiments.exits import exit_as_error
 from ts_gym.experiments.packing import pack, play_packed
 from ts_gym.experiments.players.player import Measures, Player, Tick
 
+REMOTE_WINDOW = 1024  # tasks in flight on a user's executor
 REMOTE_PARTS = 16  # how many workers an executor is assumed to have, unless `workers` says
 PROCESS_START_SECONDS = 3.0  # Python agents stay in this process unless more than this is left
 MOST_RUNS_IN_A_TASK = 2048  # so that the results in flight stay small
@@ -74,7 +75,7 @@ def run(
 ) -> Generator[Finished, None, None]:
     """Yield each task with its measures, or with what it raised, as it finishes."""
     if executor is not None:
-        yield from _remotely(tasks, executor, 1024, tick, self_contained=True)
+        yield from _remotely(tasks, executor, REMOTE_WINDOW, tick, self_contained=True)
         return
     threaded = [task for task in tasks if task.player.threaded]
     if workers > 1 and len(threaded) > 1:
@@ -155,7 +156,8 @@ def _in_python(tasks: list[Task], workers: int, tick: Tick) -> Iterator[Finished
             left.append(task._replace(first=task.first + few, seeds=task.seeds[few:]))
             task = task._replace(seeds=task.seeds[:few])
         yield _attempt(task, tick)
-        work_left, work_done = work_left - task.size, work_done + task.size
+        work_left -= task.size
+        work_done += task.size
     pack.cache_clear()
 
 

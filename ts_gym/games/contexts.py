@@ -30,7 +30,8 @@ class Rows(Means):
         self.values = np.zeros((n_arms, len(keys)))
         self.dice = Dice(keys.take())
         self.shuffle = shuffle
-        self.order = np.tile(np.arange(len(contexts) * shuffle, dtype=np.int32), (len(keys), 1))
+        rows = np.arange(len(contexts) if shuffle else 0, dtype=np.int32)
+        self.order = np.tile(rows, (len(keys), 1))
 
     @compiled
     def set_values(self, row: int, lane: int) -> None:

@@ -112,9 +112,8 @@ def is_scipy_law(value: Any) -> bool:
 
 def is_typed_law(value: Any) -> bool:
     """Whether it is text such as "beta(2, 5)", and not the name of a file."""
-    return isinstance(value, str) and bool(
-        re.fullmatch(r"(?s)[\s\[]*[\w.]+ *\(.*\)[\s,\]]*", value)
-    )
+    pattern = r"(?s)[\s\[]*[\w.]+ *\(.*\)[\s,\]]*"
+    return isinstance(value, str) and bool(re.fullmatch(pattern, value))
 
 
 def parse_laws(text: str) -> Any:

@@ -122,7 +122,10 @@ def _joined(parts: list[SciPyLaw | Observed]) -> list[SciPyLaw | Observed]:
     joined: list[SciPyLaw | Observed] = []
     for count, alike in groupby(parts, _count_observed):
         group: list[Any] = list(alike)
-        joined += [Observed(np.vstack([part.rewards for part in group]))] if count else group
+        if count:
+            joined.append(Observed(np.vstack([part.rewards for part in group])))
+        else:
+            joined += group
     return joined
 
 

@@ -87,5 +87,7 @@ class Game(Kernel):
 
     def summary(self, rounds: int) -> dict[str, NDArray[Any]]:
         """What results keep of each finished run besides its regret, with lanes last."""
-        best = {"best_share": self.score.best_pulls(self.pulls) / rounds} if len(self.pulls) else {}
-        return {**self.payoff.summary(), **best}
+        arrays = self.payoff.summary()
+        if len(self.pulls):
+            arrays["best_share"] = self.score.best_pulls(self.pulls) / rounds
+        return arrays

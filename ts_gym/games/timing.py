@@ -33,7 +33,8 @@ class Shelf(Kernel):
 
     def __init__(self, live: NDArray[Any], slots: int, changes: bool) -> None:
         self.live = live
-        self.copies = aligned(np.zeros((slots, live.size * changes), live.dtype))
+        size = live.size if changes else 0
+        self.copies = aligned(np.zeros((slots, size), live.dtype))
 
     @compiled
     def keep(self, slot: int) -> None:

@@ -47,7 +47,9 @@ class Columns(Kernel):
 
     @compiled
     def measure(self, lane: int) -> None:
-        for i in range(len(self.mean) if self.standardise else 0):
+        if not self.standardise:
+            return
+        for i in range(len(self.mean)):
             deviation = math.sqrt(self.squares[i, lane] / self.count[lane])
             unit = math.sqrt(deviation * (self.high[i, lane] - self.low[i, lane]) / 4)
             self.centre[i, lane] = self.mean[i, lane] * self.centred

@@ -110,9 +110,8 @@ class Problem:
             if not isinstance(decisions, Experts) or decisions.n != len(arms) or first_action:
                 raise ValueError(f"{len(arms)} names need as many arms, and no first_action")
             labels = arms
-            if rows := places_of(
-                as_labels("arms", arms, len(arms)), labels_of(features, 0), "rows"
-            ):
+            rows = places_of(as_labels("arms", arms, len(arms)), labels_of(features, 0), "rows")
+            if rows:
                 features = features.iloc[rows]
         if features is not None:
             feature_labels = labels_of(features) if feature_labels is None else feature_labels
@@ -187,17 +186,17 @@ class Problem:
         """Where an arm is among `arm_names`."""
         names = self.arm_names()
         if not isinstance(arm, str | Real) or arm not in names:
-            shown = ", ".join(map(repr, names[:20])) + ", ..." * (len(names) > 20)
+            shown = ", ".join(map(repr, names[:20]))
+            if len(names) > 20:
+                shown += ", ..."
             raise ValueError(f"unknown arm {arm!r:.80}. The arms are {shown:.600}")
         return names.index(arm)
 
     def __repr__(self) -> str:
-        facts: dict[str, Any] = {
-            "decisions": self.arms or self.decisions,
-            "feedback": self.feedback,
-        }
-        facts |= {"horizon": self.horizon, "reward_range": self.reward_range}
-        return f"Problem({', '.join(f'{name}={value!r}' for name, value in facts.items())})"
+        return (
+            f"Problem(decisions={self.arms or self.decisions!r}, feedback={self.feedback!r}, "
+            f"horizon={self.horizon!r}, reward_range={self.reward_range!r})"
+        )
 
     def action_space(self) -> gym.Space[Any]:
         if isinstance(self.decisions, FiniteSet):
@@ -214,7 +213,8 @@ class Problem:
     def mask_in_observation(self) -> slice:
         """Where the mask is: after any context or features. It is empty if there is none."""
         start = self.n_context + self.decisions.n * self.n_features
-        return slice(start, start + self.decisions.size * self.masked)
+        length = self.decisions.size if self.masked else 0
+        return slice(start, start + length)
 
     @property
     def is_late(self) -> bool:
@@ -239,7 +239,9 @@ class Problem:
     def constants(self) -> Constants:
         """Needs a reward range. Where it changes nothing, the range is moved to touch zero."""
         assert self.reward_range is not None
-        (low, high), shape, n = self.reward_range, self.decisions.geometry, self.decisions.n
+        low, high = self.reward_range
+        shape = self.decisions.geometry
+        n = self.decisions.n
         if shape.constant_sum:
             shift = min(max(0.0, low), high)
             low, high = low - shift, high - shift
@@ -256,7 +258,9 @@ class Problem:
             u = max(floor, min(v, 0.35 * (W / shape.width) ** 2))
             v = min(v, by_length)
         R = max(-least, most)
-        return Constants(n, shape.diameter, R, n * peak, math.sqrt(n) * peak, W, shape.width, v, u)
+        A1 = n * peak
+        A2 = math.sqrt(n) * peak
+        return Constants(n=n, D=shape.diameter, R=R, A1=A1, A2=A2, W=W, G=shape.width, v=v, u=u)
 
 
 def _payoffs(decisions: DecisionSet, low: float, high: float) -> tuple[float, float]:
@@ -277,14 +281,16 @@ def _declared(env: Any) -> tuple[Problem | None, int | None]:
         return _declared(base.envs[0])
     limits = []
     if isinstance(base, gym.vector.AsyncVectorEnv):
-        problem = (
-            base.get_attr("problem")[0] if base.call("has_wrapper_attr", "problem")[0] else None
-        )
+        declares = base.call("has_wrapper_attr", "problem")[0]
+        problem = base.get_attr("problem")[0] if declares else None
         limits.append(getattr(base.get_attr("spec")[0], "max_episode_steps", None))
     else:
         problem = getattr(base, "problem", None)
     while env is not base:
         limits.append(vars(env).get("_max_episode_steps"))
         env = env.env
-    problem = problem if isinstance(problem, Problem) else None
-    return problem, min(filter(None, [*limits, problem.horizon if problem else None]), default=None)
+    if isinstance(problem, Problem):
+        limits.append(problem.horizon)
+    else:
+        problem = None
+    return problem, min(filter(None, limits), default=None)

@@ -60,9 +60,8 @@ class Turn(Kernel):
         self.features = np.zeros((n, problem.n_features, lanes))
         if problem.features is not None:
             self.features[...] = problem.features[:, :, None]
-        self.features_change = np.array(
-            [problem.features_change or problem.n_context > 0], np.int64
-        )
+        changing = problem.features_change or problem.n_context > 0
+        self.features_change = np.array([changing], np.int64)
         self.available = aligned(np.ones((problem.decisions.size, lanes), bool))
         self.arms = aligned(np.zeros(lanes, np.int64))
         self.decisions = np.zeros((n, lanes))

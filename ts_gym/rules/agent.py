@@ -138,7 +138,8 @@ class Agent(TakesArrivals, Stopping):
         count, row = columns.count_rows(), 0
         with self.face.all_or_nothing(self):
             while row < count:
-                if row == 1 and self.is_only_its_rule() and self.face.takes_rows(*columns[3:]):
+                is_compilable = row == 1 and self.is_only_its_rule()  # row 0 may answer an act
+                if is_compilable and self.face.takes_rows(observations, propensities):
                     row = learn_rows(self, self.face, columns, row, count)
                 if row < count:
                     self._update_row(row, columns.take(row))
@@ -147,10 +148,9 @@ class Agent(TakesArrivals, Stopping):
     def _update_row(self, row: int, values: Columns) -> None:
         action, reward, feedback, observation, propensity = values
         given = {"observation": observation, "propensity": propensity}
+        named = {name: value for name, value in given.items() if value is not None}
         try:
-            self.update(
-                action, reward, feedback, **{k: v for k, v in given.items() if v is not None}
-            )
+            self.update(action, reward, feedback, **named)
         except (TypeError, ValueError, RuntimeError) as error:
             error.args = (f"row {row}: {error}. No row was learned",)
             raise

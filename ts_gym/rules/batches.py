@@ -33,11 +33,8 @@ class Columns(NamedTuple):
         given = {name: column for name, column in self._asdict().items() if column is not None}
         for name in {"actions", "rewards", *given}:
             column = getattr(self, name)
-            if (
-                isinstance(column, str | dict)
-                or not hasattr(column, "__getitem__")
-                or np.isscalar(column)
-            ):
+            has_rows = hasattr(column, "__getitem__") and not isinstance(column, str | dict)
+            if not has_rows or np.isscalar(column):
                 raise TypeError(f"{name} must be a list, array or column, not {column!r:.80}")
         lengths = {name: len(column) for name, column in given.items()}
         if len(set(lengths.values())) > 1:
@@ -58,10 +55,13 @@ class Columns(NamedTuple):
         return any(hasattr(kind, "keys") for column in listed for kind in set(map(type, column)))
 
     def take(self, rows: int | slice) -> Any:
-        return Columns._make(
-            None if column is None else (column.iloc if _is_pandas(column) else column)[rows]
-            for column in self
-        )
+        return Columns._make(_rows_of(column, rows) for column in self)
+
+
+def _rows_of(column: Any, rows: int | slice) -> Any:
+    if column is None:
+        return None
+    return column.iloc[rows] if _is_pandas(column) else column[rows]
 
 
 def _is_pandas(column: Any) -> bool:
@@ -147,8 +147,8 @@ def _in_arrays(columns: Columns, places: dict[Any, int]) -> Columns:
             actions = places_by_name(places, actions)
         except (KeyError, TypeError):
             actions = [places.get(a, -1) if isinstance(a, Hashable) else -1 for a in actions]
-    plain = [np.asarray(c) if _is_pandas(c) else c for c in (actions, columns.rewards)]
-    return columns._replace(actions=plain[0], rewards=plain[1])
+    actions, rewards = (np.asarray(c) if _is_pandas(c) else c for c in (actions, columns.rewards))
+    return columns._replace(actions=actions, rewards=rewards)
 
 
 def learn_rows(rule: Rule, face: Face, columns: Columns, first: int, count: int) -> int:

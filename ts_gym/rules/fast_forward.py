@@ -33,7 +33,7 @@ class FastForward(Kernel):
 
     def slow_rounds(self, horizon: int) -> float:
         """Roughly how many rounds cannot be skipped, until the best two arms are told apart."""
-        best, second = np.sort(np.append(self.means, -1))[:-3:-1]
+        second, best = np.sort(np.append(self.means, -1))[-2:]
         return min(horizon, 10 * math.log(horizon) / max((best - second) ** 2, 1e-100))
 
     @compiled
@@ -92,9 +92,8 @@ class FastForward(Kernel):
             z = normal_above(self.dice, self.cuts[k]) if k == loud else self.dice.normal(0)
             while k < loud and z > self.cuts[k]:
                 z = self.dice.normal(0)
-            theta = self.wins[k] / self.pulls[k] + (-z if k == leader else z) / math.sqrt(
-                self.pulls[k]
-            )
+            noise = -z if k == leader else z
+            theta = self.wins[k] / self.pulls[k] + noise / math.sqrt(self.pulls[k])
             if theta > top:
                 top, winner = theta, k
         return winner
@@ -126,7 +125,9 @@ def binomial(dice: Dice, n: int, p: float) -> int:
         above = dice.gamma(0, float(n + 1 - rank))
         place = below / (below + above)
         if place < p:
-            count, n, p = count + rank, n - rank, (p - place) / (1 - place)
+            count += rank
+            n -= rank
+            p = (p - place) / (1 - place)
         else:
             n, p = rank - 1, p / place
     for _ in range(n):

@@ -107,7 +107,12 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
             self.ridge = Ridge(d, lanes, self.regularization, self.intercept)
             return RidgeFit(self.turn, self.ridge)
         ends = self.problem.payoff_range
-        level = (ends and ends[0] / 2 + ends[1] / 2) if self.intercept else 0.0
+        if not self.intercept:
+            level = 0.0
+        elif ends:
+            level = ends[0] / 2 + ends[1] / 2
+        else:
+            level = None
         squares = Squares(self.guess, level, lanes)
         self.noises = squares.noise
         return self.standardised_fit(squares, 1.0 if ends else FLAT, lanes)
@@ -117,7 +122,7 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
         self.check_size(lanes)
         d = self.problem.n_features or self.problem.n_context
         columns = Columns(d, lanes, bool(self.standardise), self.intercept)
-        penalty = Penalty(self.regularization, intercept * self.intercept)
+        penalty = Penalty(self.regularization, intercept if self.intercept else 0.0)
         kind = ContextFit if self.problem.n_context else FeatureFit
         return kind(self.turn, Regressions(self.n_models, columns, penalty), likelihood)
 

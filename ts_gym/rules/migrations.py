@@ -49,10 +49,8 @@ def upgrade_arrays(agent: Agent, live: Arrays, stored: Arrays) -> None:
 def recover_chance(agent: Agent) -> None:
     """The chance of an action that awaits its reward was worked out from the weights."""
     awaited = agent.face.ledger.awaited
-    if (
-        awaited is not None
-        and isinstance(agent, LearnsFromChance)
-        and isinstance(agent, HasChances)
-    ):
+    if awaited is None:
+        return
+    if isinstance(agent, LearnsFromChance) and isinstance(agent, HasChances):
         chances = np.atleast_2d(agent.probabilities())
         agent.turn.chances[:] = chances[np.arange(len(chances)), awaited]

@@ -145,7 +145,8 @@ class Rule(Kernel):
     def require_horizon(self, instead: str = "") -> int:
         """The number of rounds. It raises `Unsuitable` where the problem has none."""
         if self.problem.horizon is None:
-            raise Unsuitable("needs a horizon" + f", or else {instead}" * bool(instead))
+            way_out = f", or else {instead}" if instead else ""
+            raise Unsuitable(f"needs a horizon{way_out}")
         return self.problem.horizon
 
     def require_range(self, instead: str = "") -> tuple[float, float]:

@@ -89,8 +89,8 @@ def _changed_attributes(rule: Rule, new: Rule) -> dict[str, Any]:
     """The state that a user's Python keeps outside arrays, which must be plain enough for JSON."""
     import cloudpickle
 
-    shapes, new_shapes = ({k: a.shape for k, a in state_of(r).items()} for r in (rule, new))
-    lost = [key for key in shapes if shapes[key] != new_shapes.get(key)]
+    new_shapes = {path: array.shape for path, array in state_of(new).items()}
+    lost = [path for path, array in state_of(rule).items() if array.shape != new_shapes.get(path)]
     in_arrays = {id(part) for _, part in parts_of(rule)}
     before, changed = new.__getstate__(), {}
     for name, value in rule.__getstate__().items():

@@ -80,8 +80,9 @@ class Weights(HasChances):
         return self.totals
 
     def settle_arms(self, places: Ints, t: int) -> None:
-        for values in self.beliefs if isinstance(self.beliefs, tuple) else ():
-            take_the_mean(values, places)
+        if isinstance(self.beliefs, tuple):
+            for values in self.beliefs:
+                take_the_mean(values, places)
         level_with_average(self.totals, places, partial(Call(self.weigh), t), self.weights)
 
     @compiled

@@ -59,7 +59,8 @@ class FastForwardPlayer(CompiledPlayer):
             "reward": run.wins.sum(),
             "simple_regret": gaps[averages.argmax()],
             "best_share": run.pulls[gaps == 0].sum() / t,
-            **({"pulls": run.pulls.astype(np.int64)} if len(gaps) <= MAX_ARMS_WITH_PULLS else {}),
         }
+        if len(gaps) <= MAX_ARMS_WITH_PULLS:
+            measures["pulls"] = run.pulls.astype(np.int64)
         one_row = {key: np.array([value]) for key, value in measures.items()}
         return one_row | arms_measure([arms], len(gaps))

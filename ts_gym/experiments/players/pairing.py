@@ -68,8 +68,7 @@ def plain_env(env: gym.Env[Any, Any]) -> OnlineEnv | None:
         if not checker or not _plays_as(env, type(env)):
             return None
         env = env.env
-    plain = isinstance(env, OnlineEnv) and _plays_as(env, OnlineEnv)
-    return env if plain else None  # type: ignore[return-value]
+    return env if isinstance(env, OnlineEnv) and _plays_as(env, OnlineEnv) else None
 
 
 def horizon_of(env: gym.Env[Any, Any], chosen: Ints | None = None) -> int:
@@ -100,10 +99,10 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
         return factory.make_player(env, seed=seed, **parameters)
     build = partial(factory, **parameters)
     plain = plain_env(env)
-    if is_batched(factory) and not fast_forward:
-        return _pair_batched(env, plain, build, seed)
     if is_batched(factory):
-        raise _cannot_skip(agent)
+        if fast_forward:
+            raise _cannot_skip(agent)
+        return _pair_batched(env, plain, build, seed)
     example = require_learner(build(env, seed=seed))
     is_new = type(example) is factory  # and not one that a function has prepared
     if plain is not None and is_new and isinstance(example, Agent) and _compiles(example, plain):

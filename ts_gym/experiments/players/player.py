@@ -97,6 +97,8 @@ def copy_rows(measures: Measures, first: int, part: Measures, runs: int) -> None
 
 def final_measures(game: Game, rounds: int) -> Measures:
     """What a finished game knows of each run, besides its regret."""
-    pulls = {"pulls": game.pulls} if 0 < len(game.pulls) <= MAX_ARMS_WITH_PULLS else {}
-    arrays = {"reward": game.earned, **pulls, **game.summary(rounds)}
+    arrays: Measures = {"reward": game.earned}
+    if 0 < len(game.pulls) <= MAX_ARMS_WITH_PULLS:
+        arrays["pulls"] = game.pulls
+    arrays |= game.summary(rounds)
     return {key: array.T for key, array in arrays.items()}

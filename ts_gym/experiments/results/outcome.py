@@ -117,22 +117,24 @@ class Outcome:
         return not np.allclose(shown, own, rtol=1e-12, atol=0)
 
     def row(self, with_protocol: bool, with_rounds: bool) -> dict[str, Any]:
-        final = [float(value) for value in estimate(self.curve[:, -1])]
+        mean, low, high = map(float, estimate(self.curve[:, -1]))
         known = "regret" in self.measures
-        row: dict[str, Any] = dict(
-            zip(("regret", "ci_low", "ci_high"), final if known else [math.nan] * 3, strict=True)
-        )
+        row: dict[str, Any] = {"regret": mean, "ci_low": low, "ci_high": high}
+        if not known:
+            row = dict.fromkeys(row, math.nan)
         row["reward"] = float(self.measures["reward"].mean())
         row["bound"] = math.nan if self.bound is None else float(self.bound[-1])
         row["vacuous"] = self.vacuous
         if not known:
-            row["reward_low"], row["reward_high"] = final[1:]
+            row["reward_low"], row["reward_high"] = low, high
         for name in ("best_share", "switches"):
             if name in self.measures:
                 row[name] = float(self.measures[name].mean())
         if with_rounds:
             row["rounds"] = float(self.measures["length"].mean())
-        return {**row, "protocol": self.protocol} if with_protocol else row
+        if with_protocol:
+            row["protocol"] = self.protocol
+        return row
 
 
 def end_at_longest_run(outcomes: Collection[Outcome], rounds: Ints) -> Ints:
