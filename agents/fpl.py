@@ -37,9 +37,13 @@ class FPL(PerturbedLeader):
             checks.one_of("delta", delta, ["auto"])
             c = self.require_constants(", or a number as delta")
             delta = math.sqrt(c.D / (2 * c.R * c.A1))
-        self.delta = None if delta is None else checks.positive("delta", delta)
-        self.epsilon = None if self.delta else self.given_or_best(epsilon)
-        self.side = 1 / (self.delta or self.epsilon or 1)
+        self.delta = self.epsilon = None
+        if delta is None:
+            self.epsilon = self.given_or_best(epsilon)
+            self.side = 1 / (self.epsilon or 1)
+        else:
+            self.delta = checks.positive("delta", delta)
+            self.side = 1 / self.delta
         self.signed_side = noise_sign(self.problem.decisions) * self.side
         self.grows = self.delta is not None
 
@@ -91,7 +95,8 @@ class FPLStar(PerturbedLeader):
         assert problem.reward_range
         low, high = problem.reward_range
         if shape.constant_sum:
-            problem, low = problem.with_range(0, high - low), 0
+            problem = problem.with_range(0, high - low)
+            low = 0
         if not setting.plain_hindsight or low < 0 or np.min(shape.low) < 0:
             return None
         c = problem.constants()

@@ -73,16 +73,21 @@ class FPLGR(Follower):
         # Losses count down from the top of the range, which matters if decisions differ in size.
         self.credit = 0.0 if decisions.geometry.constant_sum else self.high / self.width
         if eta is None or resamples is None:
-            # With cycles the longest route may cross the whole map, but no leader is like it.
-            shape = decisions.geometry
-            n, m = decisions.n, max(1, shape.sums[0] if decisions.clips_scores else shape.norm)
-            best = math.sqrt(
-                (math.log(n / m) + 1) / (2 * n * self.require_horizon("eta= and resamples="))
-            )
-            eta = best if eta is None else eta
-            resamples = math.ceil(1 / (2 * math.e * m * best)) if resamples is None else resamples
+            best_eta, best_resamples = self._best_parameters()
+            eta = best_eta if eta is None else eta
+            resamples = best_resamples if resamples is None else resamples
         self.eta = checks.positive("eta", eta)
         self.resamples = checks.whole("resamples", resamples, 1, 10**10)
+
+    def _best_parameters(self) -> tuple[float, int]:
+        decisions = self.problem.decisions
+        shape = decisions.geometry
+        n = decisions.n
+        # With cycles the longest route may cross the whole map, but no leader is like it.
+        m = max(1, shape.sums[0] if decisions.clips_scores else shape.norm)
+        T = self.require_horizon("eta= and resamples=")
+        eta = math.sqrt((math.log(n / m) + 1) / (2 * n * T))
+        return eta, math.ceil(1 / (2 * math.e * m * eta))
 
     def merits(self, t: int) -> Floats:
         return self.valued(self.estimates)

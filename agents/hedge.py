@@ -176,7 +176,8 @@ class FixedShare(ExponentialWeights):
         if eta is None:
             horizon = self.require_horizon("eta= and alpha=")
             cost = self._code_length(min(switches, horizon - 1), np.float64(horizon))
-            cost = cost if 0 < cost < math.inf else math.log(max(2, self.n_arms))
+            if not 0 < cost < math.inf:
+                cost = math.log(max(2, self.n_arms))
             eta = math.sqrt(8 * cost / horizon) / self.require_spread()
         self.eta = checks.positive("eta", eta)
 

@@ -47,6 +47,7 @@ class FLL(LazyLeader, FPL):
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
         n, side = len(self.totals), self.signed_side
+        # The first point is the offset itself.
         self.offset, self.point = keys.drawn(lambda key: np.array([side * uniforms(key, n)] * 2))
 
     def anchor_draws(self) -> None:

@@ -77,18 +77,20 @@ class TSG(GaussianLeader):
         self.sigma.observe(self.turn.feedback)
 
     def tune(self, epsilon: float | str | None = None) -> None:
-        problem = self.problem
-        if epsilon is None and problem.reward_range is None:
-            epsilon = "adaptive"
-        elif epsilon is None and problem.horizon is None:
-            epsilon = "anytime"
-        elif epsilon is None:
-            epsilon = 1 / (self.require_constants().u * self.require_horizon())
+        if epsilon is None:
+            epsilon = self._by_default()
         elif isinstance(epsilon, str):
             epsilon = self._by_name(checks.one_of("epsilon", epsilon, RULES))
         self.epsilon = epsilon if isinstance(epsilon, str) else checks.positive("epsilon", epsilon)
         if epsilon == "anytime":
             self.u = self.require_constants().u
+
+    def _by_default(self) -> float | str:
+        if self.problem.reward_range is None:
+            return "adaptive"
+        if self.problem.horizon is None:
+            return "anytime"
+        return 1 / (self.require_constants().u * self.problem.horizon)
 
     def _by_name(self, rule: str) -> float | str:
         if rule in ("anytime", "adaptive"):
@@ -113,7 +115,9 @@ class TSG(GaussianLeader):
         return None if self.epsilon == "adaptive" else self.law
 
     def multiple(self, rounds: int) -> float:
-        return rounds + 1 if isinstance(self.epsilon, str) or not rounds else rounds + 1 / rounds
+        if isinstance(self.epsilon, str) or rounds == 0:
+            return rounds + 1
+        return rounds + 1 / rounds
 
     def bound(self, setting: Setting, rounds: Floats) -> Bound | None:
         """The smoothing bound or Theorem 1, whichever is less. Both allow adaptive adversaries."""
@@ -123,9 +127,8 @@ class TSG(GaussianLeader):
             return None
         c = self.problem.constants()
         if isinstance(self.epsilon, str):
-            return Bound(
-                "smoothing", bounds.anytime_bound(horizon=rounds, G=c.G, v=c.v, u=c.u or None)
-            )
+            anytime = bounds.anytime_bound(horizon=rounds, G=c.G, v=c.v, u=c.u or None)
+            return Bound("smoothing", anytime)
         ours = bounds.smoothing_bound(epsilon=self.epsilon, horizon=rounds, G=c.G, v=c.v)
         theirs = bounds.tsg_bound(
             epsilon=self.epsilon, horizon=rounds, n=c.n, D=c.D, R=c.R, A2=c.A2
