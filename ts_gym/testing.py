@@ -8,7 +8,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import cloudpickle
 import gymnasium as gym
@@ -19,8 +19,10 @@ import ts_gym
 from ts_gym import registry
 from ts_gym.adversaries import Replay
 from ts_gym.adversaries.mixture import members_of
+from ts_gym.common.arrays import Floats
 from ts_gym.common.learners import Resettable, is_batched, play_rounds
 from ts_gym.decisions import DecisionSet
+from ts_gym.decisions.base import Geometry
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
 from ts_gym.rules.agent import Agent
 from ts_gym.rules.rule import Unsuitable
@@ -64,9 +66,8 @@ def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
     seeds, regret = results.seeds.tolist(), results.regret("agent")
     _require(np.isfinite(regret).all(), "regret is not finite")
     fewer = ts_gym.compare(env, {"agent": agent}, runs=9, workers=2, progress=False)
-    _require(
-        (fewer.regret("agent") == regret[:9]).all(), "runs depend on their number or on workers"
-    )
+    same = (fewer.regret("agent") == regret[:9]).all()
+    _require(same, "runs depend on their number or on workers")
 
     run = play(env, agent, seeds[-1])
     _require(run == play(env, agent, seeds[-1]), "one seed gives two different runs")
@@ -77,9 +78,8 @@ def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
     base = env.unwrapped
     if isinstance(base, OnlineEnv) and isinstance(registry.make_agent(agent, env, seed=0), Agent):
         batch = play(OnlineVectorEnv(base, COPIES), agent, seeds)
-        _require(
-            [tuple(part[-1] for part in r) for r in batch] == run, "a batch differs from the loop"
-        )
+        last_copy = [tuple(part[-1] for part in played) for played in batch]
+        _require(last_copy == run, "a batch differs from the loop")
 
 
 def _check_batched(env: Any, agent: Any) -> None:
@@ -116,7 +116,8 @@ def check_agent(agent: Any) -> list[str]:
     played = []
     for name in ts_gym.ENVIRONMENTS:
         env: Any = gym.make(name, horizon=HORIZON)
-        ground, seed = env, cast(Any, 0)
+        ground = env
+        seed: Any = 0
         if is_batched(registry.resolve(agent)[0]):
             ground, seed = OnlineVectorEnv(env, COPIES), list(range(COPIES))
         try:
@@ -181,27 +182,31 @@ def _check_rewards(env: Any) -> None:
 def check_decision_set(decisions: DecisionSet) -> None:
     """No answer of the oracle beats another on that one's scores, and the constants hold."""
     rng = np.random.default_rng(0)
-    scores = np.vstack(
-        [rng.normal(size=(200, decisions.n)), rng.integers(-1, 2, (50, decisions.n))]
-    )
+    normal = rng.normal(size=(200, decisions.n))
+    tied = rng.integers(-1, 2, (50, decisions.n))
+    scores = np.vstack([normal, tied])
     answers = np.array([decisions.argmax(row) for row in scores])
     values = (np.minimum(scores, 0) if decisions.clips_scores else scores) @ answers.T
-    shape = decisions.geometry
     slack = 1e-9 * (1 + abs(answers).sum(1).max())
     _require(
         (values.diagonal() >= values.max(1) - slack).all(), "the oracle misses a better decision"
     )
     _require(not decisions.binary or np.isin(answers, (0, 1)).all(), "a decision is not binary")
-    sums, best = answers.sum(1), values.diagonal()[:200]
+    _check_geometry(decisions.geometry, answers, values.diagonal()[: len(normal)], slack)
+    for agent in ("tsg", "ftl"):
+        check_pair(gym.make("LinearExperts-v0", decisions=decisions, horizon=HORIZON), agent)
+
+
+def _check_geometry(shape: Geometry, answers: Floats, best: Floats, slack: float) -> None:
+    """`best` has the values of the answers to standard normal scores."""
+    sums = answers.sum(1)
     distances = np.array([abs(answers - answer).sum(1).max() for answer in answers])
     facts = {
         "diameter": distances.max() <= shape.diameter + slack,
-        "width": best.mean() <= shape.width + 4 * best.std() / np.sqrt(200) + slack,
+        "width": best.mean() <= shape.width + 4 * best.std() / np.sqrt(len(best)) + slack,
         "sums": shape.sums[0] - slack <= sums.min() and sums.max() <= shape.sums[1] + slack,
         "norm": abs(answers).sum(1).max() <= shape.norm + slack,
         "low and high": ((shape.low - slack <= answers) & (answers <= shape.high + slack)).all(),
     }
     for name, holds in facts.items():
         _require(holds, f"the geometry's {name} is too small")
-    for agent in ("tsg", "ftl"):
-        check_pair(gym.make("LinearExperts-v0", decisions=decisions, horizon=HORIZON), agent)

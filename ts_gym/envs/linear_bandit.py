@@ -75,29 +75,38 @@ class LinearBanditEnv(BanditEnv):
         self.theta = None if theta is None else checks.array("theta", theta, 1)
         rows, columns = (None, None) if matrix is None else matrix.shape
         lengths = {"features": columns, "theta": None if self.theta is None else len(self.theta)}
+        arms = {"features": rows, "availability": shape_of(availability)[1]}
+        n_arms = agreed_size("n_arms", n_arms, 10, arms)
+        horizon = default_horizon(horizon, availability)
+        if not logistic:
+            noise = checks.positive("noise", 0.5 if noise is None else noise)
         problem = Problem(
-            agreed_size(
-                "n_arms", n_arms, 10, {"features": rows, "availability": shape_of(availability)[1]}
-            ),
+            n_arms,
             "bandit",
-            default_horizon(horizon, availability),
+            horizon,
             (0, 1) if logistic else None,
-            noise=None if logistic else checks.positive("noise", 0.5 if noise is None else noise),
+            noise=noise,
             features=matrix,
             n_features=agreed_size("n_features", n_features, 5, lengths),
             features_change=changing,
         )
         self._match_labels(features, theta)
         check_totals("theta, features or noise", _largest_product(matrix, self.theta), problem)
-        setting = Setting(
-            "moving" if changing else "gaps",
-            1.0 if logistic else None,
-            fixed_instance=theta is not None,
-        )
-        if matrix is not None and self.theta is not None:
-            means = matrix @ self.theta
-            setting = stationary(0.5 + 0.5 * np.tanh(means / 2) if logistic else means, logistic)
+        setting = self._setting_for(matrix, changing)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
+
+    def _setting_for(self, features: Floats | None, changing: bool) -> Setting:
+        logistic = self.link == "logistic"
+        if features is None or self.theta is None:
+            return Setting(
+                "moving" if changing else "gaps",
+                worst_round=1.0 if logistic else None,
+                fixed_instance=self.theta is not None,
+            )
+        means = features @ self.theta
+        if logistic:
+            means = 0.5 + 0.5 * np.tanh(means / 2)
+        return stationary(means, bernoulli=logistic)
 
     def _match_labels(self, features: Any, theta: Any) -> None:
         columns = labels_of(features)

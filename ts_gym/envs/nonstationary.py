@@ -61,15 +61,13 @@ class NonstationaryBanditEnv(BanditEnv):
             self._given, self.names = read_table("means", means)
         elif means is not None and self._source is None:
             self._given = checks.array("means", means, 1)
-        asked = {"abrupt": n_changes is not None, "drift": drift is not None}
-        asked |= {"table": is_table, "source": self._source is not None}
-        if change is not None:
-            asked[checks.one_of("change", change, ("abrupt", "drift"))] = True
-        if sum(asked.values()) > 1:
-            raise ValueError(
-                "means move in one way: by a table, by a source, by abrupt changes or by drift"
-            )
-        self.change = max(asked, key=asked.__getitem__)
+        self.change = _way_of_moving(
+            change,
+            abrupt=n_changes is not None,
+            drift=drift is not None,
+            table=is_table,
+            source=self._source is not None,
+        )
         changes = 3 if n_changes is None else n_changes
         self.n_changes = checks.whole("n_changes", changes, 0, checks.MAX_HORIZON)
         self.drift = None if drift is None else checks.number("drift", drift, 0, 1)
@@ -95,3 +93,15 @@ class NonstationaryBanditEnv(BanditEnv):
 
     def shared_parts(self) -> list[Any]:
         return [*super().shared_parts(), self._given]
+
+
+def _way_of_moving(change: str | None, **implied: bool) -> str:
+    """The one way that `change=` names or another option implies: "abrupt" if none does."""
+    ways = {way for way, is_implied in implied.items() if is_implied}
+    if change is not None:
+        ways.add(checks.one_of("change", change, ("abrupt", "drift")))
+    if len(ways) > 1:
+        raise ValueError(
+            "means move in one way: by a table, by a source, by abrupt changes or by drift"
+        )
+    return ways.pop() if ways else "abrupt"

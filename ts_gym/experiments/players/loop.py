@@ -59,7 +59,7 @@ class LoopPlayer(Player):
         ours = isinstance(base, OnlineEnv)
         agent = self.factory(env, seed=seed)
         observation, _ = env.reset(seed=seed)
-        wrapped = isinstance(base, OnlineEnv) and not self.plain
+        wrapped = ours and not self.plain
         reader = PullReader(base) if wrapped else ArmReader(env)  # type: ignore[arg-type]
         curve: list[float] = []
         arms: list[int] = []
@@ -93,17 +93,15 @@ class LoopPlayer(Player):
             "regret" if self.knows_regret else "reward_curve": np.array([curve]),
             **arms_measure([arms], reader.n_arms),
         }
-        length = np.array([t])
         if not isinstance(base, OnlineEnv):
-            return {**curves, "reward": np.array([earned]), "length": length}
+            return {**curves, "reward": np.array([earned]), "length": np.array([t])}
         # The game's own reward is the one that goes with its regret, whatever the agent was shown.
-        if base.problem.is_late and truncated:  # what is missing has only not arrived
-            earned = base.game.earned.item()
-        outer = {"wrapped_reward": np.array([earned]), "length": length} if wrapped else {}
-        simple = simple_regret_of_agent(agent, base, base.game, reader.first)
-        if simple and not reader.actions_are_arms:
-            simple["simple_regret"][:] = np.nan
-        return {**curves, **final_measures(base.game, t), **simple, **outer}
+        measures = curves | final_measures(base.game, t) | _simple_regret(agent, base, reader)
+        if wrapped:
+            if base.problem.is_late and truncated:  # what is missing has only not arrived
+                earned = base.game.earned.item()
+            measures |= {"wrapped_reward": np.array([earned]), "length": np.array([t])}
+        return measures
 
     def _score(self, info: dict[str, Any], earned: float, t: int) -> float:
         """The regret so far or, where that is unknown, the reward."""
@@ -115,11 +113,17 @@ class LoopPlayer(Player):
 
     def bound(self, rounds: Ints) -> Bound | None:
         env = self.env.unwrapped
-        return (
-            bound_of(self.example, env, rounds)
-            if self.plain and isinstance(env, OnlineEnv)
-            else None
-        )
+        if self.plain and isinstance(env, OnlineEnv):
+            return bound_of(self.example, env, rounds)
+        return None
+
+
+def _simple_regret(agent: Any, env: OnlineEnv, reader: ArmReader) -> Measures:
+    """NaN where a wrapper has changed what the agent's numbers for the arms mean."""
+    measures = simple_regret_of_agent(agent, env, env.game, reader.first)
+    if measures and not reader.actions_are_arms:
+        measures["simple_regret"][:] = np.nan
+    return measures
 
 
 def private_copy(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
