@@ -36,7 +36,8 @@ class CombinatorialGaussianTS(CoordinateSampler):
 
     @compiled
     def law(self, tally: Tally, survey: Survey) -> Student:
-        n, step = larger(tally.pulls, 1.0), survey.step
+        n = larger(tally.pulls, 1.0)
+        step = survey.step
         size = larger(abs(tally.mean), step if step > 0 else survey.least_size)
         gap = abs(survey.best_mean - tally.mean)
         reach = smaller(gap, size) if n > 1 else gap

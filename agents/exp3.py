@@ -24,7 +24,8 @@ class Exp3(LogWeights):
 
     def tune(self, gamma: float | None = None) -> None:
         if gamma is None:
-            K, horizon = max(2, self.n_arms), self.require_horizon("gamma=")
+            K = max(2, self.n_arms)
+            horizon = self.require_horizon("gamma=")
             gamma = min(1, math.sqrt(K * math.log(K) / ((math.e - 1) * horizon)))
         self.gamma = checks.number("gamma", checks.positive("gamma", gamma), 0, 1)
         self.exploration = self.gamma

@@ -26,7 +26,8 @@ class FPL(PerturbedLeader):
             horizon. "auto" is sqrt(D / (2 R A1)), and the default where there is no horizon.
     """
 
-    stream, noise_law = Uniforms, UNIFORM
+    stream = Uniforms
+    noise_law = UNIFORM
 
     def tune(self, epsilon: float | None = None, delta: float | str | None = None) -> None:
         if epsilon is not None and delta is not None:
@@ -75,11 +76,13 @@ class FPLStar(PerturbedLeader):
         epsilon: By default sqrt(D (1 + ln n) / (R A1 T)), which minimises the bound.
     """
 
-    stream, noise_law = Laplaces, LAPLACE
+    stream = Laplaces
+    noise_law = LAPLACE
 
     def tune(self, epsilon: float | None = None) -> None:
         if epsilon is None:
-            c, horizon = self.require_constants(", or epsilon="), self.require_horizon("epsilon=")
+            c = self.require_constants(", or epsilon=")
+            horizon = self.require_horizon("epsilon=")
             epsilon = math.sqrt(c.D * (1 + math.log(c.n)) / (c.R * c.A1 * horizon))
         self.epsilon = checks.positive("epsilon", epsilon)
 

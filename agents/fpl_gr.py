@@ -99,7 +99,8 @@ class FPLGR(Follower):
         decisions = self.problem.decisions
         self.sign = noise_sign(decisions)
         self.estimates = np.zeros_like(self.turn.feedback)  # -L, so that the oracle maximises
-        self.counts, self.waiting = np.zeros_like(self.estimates), np.zeros_like(self.estimates)
+        self.counts = np.zeros_like(self.estimates)
+        self.waiting = np.zeros_like(self.estimates)
         self.noise = Laplaces(keys.take(), decisions.n)
         self.leader = Leader(decisions, self.turn, keys)
         self.fresh_noise = Laplaces(keys.take(), decisions.n)

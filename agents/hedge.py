@@ -122,7 +122,8 @@ class AdaHedge(ExponentialWeights):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        self.gap, self.potential = np.zeros(len(keys)), np.zeros(len(keys))
+        self.gap = np.zeros(len(keys))
+        self.potential = np.zeros(len(keys))
         self.average, self.expected, self.mixed = (np.zeros(len(keys)) for _ in range(3))
         self.log_n = math.log(self.n_arms)
 
@@ -185,7 +186,8 @@ class FixedShare(ExponentialWeights):
         """Minus the log of the least prior weight on a sequence with at most so many switches."""
         from scipy.special import xlog1py, xlogy
 
-        most, others = np.minimum(switches, rounds - 1), max(1, self.n_arms - 1)
+        most = np.minimum(switches, rounds - 1)
+        others = max(1, self.n_arms - 1)
         costs = [
             -xlogy(m, self.alpha / others) - xlog1py(rounds - 1 - m, -self.alpha) for m in (0, most)
         ]

@@ -68,7 +68,8 @@ class KLUCB(IndexPolicy):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        self.p, self.target = np.zeros_like(self.means), np.zeros_like(self.means)
+        self.p = np.zeros_like(self.means)
+        self.target = np.zeros_like(self.means)
 
 
 @compiled

@@ -46,7 +46,8 @@ class FLL(LazyLeader, FPL):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        n, side = len(self.totals), self.signed_side
+        n = len(self.totals)
+        side = self.signed_side
         # The first point is the offset itself.
         self.offset, self.point = keys.drawn(lambda key: np.array([side * uniforms(key, n)] * 2))
 
@@ -96,10 +97,12 @@ class FLLStar(LazyLeader, FPLStar):
 
     def start(self, keys: KeyChain) -> None:
         super().start(keys)
-        n, epsilon = len(self.totals), self.epsilon
+        n = len(self.totals)
+        epsilon = self.epsilon
         self.point = keys.drawn(lambda key: LAPLACE.quantile(uniforms(key, n)) / epsilon)
         self.dice = Dice(keys.take())
-        self.growth, self.flips = np.zeros(len(keys)), np.zeros(len(keys))
+        self.growth = np.zeros(len(keys))
+        self.flips = np.zeros(len(keys))
 
     def anchor_draws(self) -> None:
         self.point += self.totals

@@ -63,7 +63,8 @@ def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
         return
     play(env, agent, 0)  # first, since its faults are the easiest to read
     results = ts_gym.compare(env, {"agent": agent}, runs=COPIES, workers=1, progress=False)
-    seeds, regret = results.seeds.tolist(), results.regret("agent")
+    seeds = results.seeds.tolist()
+    regret = results.regret("agent")
     _require(np.isfinite(regret).all(), "regret is not finite")
     fewer = ts_gym.compare(env, {"agent": agent}, runs=9, workers=2, progress=False)
     same = (fewer.regret("agent") == regret[:9]).all()
@@ -92,7 +93,8 @@ def _check_batched(env: Any, agent: Any) -> None:
 
 
 def _check_interruptions(env: Any, agent: Any, seed: int, run: list[Round]) -> None:
-    learner, half = registry.make_agent(agent, env, seed=seed), len(run) // 2
+    learner = registry.make_agent(agent, env, seed=seed)
+    half = len(run) // 2
     observation, _ = env.reset(seed=seed)
     played = play_rounds(env, learner, observation)
     for _ in range(half):
@@ -119,7 +121,8 @@ def check_agent(agent: Any) -> list[str]:
         ground = env
         seed: Any = 0
         if is_batched(registry.resolve(agent)[0]):
-            ground, seed = OnlineVectorEnv(env, COPIES), list(range(COPIES))
+            ground = OnlineVectorEnv(env, COPIES)
+            seed = list(range(COPIES))
         try:
             learner = registry.make_agent(agent, ground, seed=seed)
         except Unsuitable:

@@ -35,8 +35,10 @@ class Jumping(Means):
     moves = True
 
     def __init__(self, values: Floats, changes: int, horizon: int, keys: KeyChain) -> None:
-        self.values, self.before = values, np.zeros_like(values)
-        self.horizon, self.phases = horizon, min(changes + 1, horizon)
+        self.values = values
+        self.before = np.zeros_like(values)
+        self.horizon = horizon
+        self.phases = min(changes + 1, horizon)
         self.progress = aligned(np.array([0]))  # t x phases, less whole horizons
         self.dice = Dice(keys.take())
 
@@ -79,7 +81,8 @@ class Tabled(Means):
     scratch = ["table"]
 
     def __init__(self, table: Floats, lanes: int) -> None:
-        self.table, self.values = table, np.zeros((table.shape[1], lanes))
+        self.table = table
+        self.values = np.zeros((table.shape[1], lanes))
 
     @compiled
     def move(self, t: int) -> None:

@@ -36,7 +36,8 @@ class PythonAdversary(Adversary):
             raise TypeError(
                 f"an adversary must be a name or a function of (t, past, rng), not {rule!r:.80}"
             ) from None
-        self.rule, self.oblivious = rule, getattr(rule, "oblivious", False)
+        self.rule = rule
+        self.oblivious = getattr(rule, "oblivious", False)
         if (declared := getattr(rule, "reward_range", None)) is not None:
             self.reward_range = checks.interval("the adversary's reward_range", declared)
 

@@ -25,7 +25,8 @@ class IID(Adversary):
     def __init__(self, means: ArrayLike | None = None) -> None:
         self.means = None if means is None else checks.array("means", means, 1, 0, 1)
         if self.means is not None:
-            self.n, self.fixed_instance = len(self.means), True
+            self.n = len(self.means)
+            self.fixed_instance = True
         if are_names(labels := labels_of(means)):
             self.names = labels
 

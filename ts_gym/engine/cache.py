@@ -63,7 +63,8 @@ class EntryCache(caching.NullCache):
             stored = self._file(context.codegen()).read_bytes()
         except OSError:
             return None
-        checksum, code = stored[:CHECKSUM_BYTES], stored[CHECKSUM_BYTES:]
+        checksum = stored[:CHECKSUM_BYTES]
+        code = stored[CHECKSUM_BYTES:]
         if hashlib.sha256(code).digest() != checksum:
             return None
         context.refresh()
@@ -72,7 +73,8 @@ class EntryCache(caching.NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         if result.library.has_dynamic_globals:  # it holds addresses of this process
             return
-        path, code = self._file(result.codegen), serialize.dumps(result._reduce())
+        path = self._file(result.codegen)
+        code = serialize.dumps(result._reduce())
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as file:

@@ -53,7 +53,8 @@ def machine_code(function: Any, arguments: layout.Struct) -> tuple[Any, int, Any
 @contextmanager
 def _compiling(name: str) -> Iterator[None]:
     """Watch the compiler, and spare it the search for garbage among its many objects."""
-    collecting, watcher = gc.isenabled(), _Watcher(name)
+    collecting = gc.isenabled()
+    watcher = _Watcher(name)
     gc.disable()
     try:
         with event.install_listener("numba:compile", watcher):

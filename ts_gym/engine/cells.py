@@ -179,7 +179,8 @@ def _lower_each(context: Any, builder: Any, called: Any, values: Any) -> Any:
 
     Compiled apart, it would be vectorised only for arrays that do not overlap.
     """
-    (out, formula, *inputs), (target, owner, *sources) = called.args, values
+    (out, formula, *inputs) = called.args
+    (target, owner, *sources) = values
     inner = _formula_signature(context.typing_context, formula, inputs)
     run = context.get_function(formula, inner)
     rows, lanes = _extent(context, builder, out, target, inputs)

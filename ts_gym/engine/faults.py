@@ -102,7 +102,8 @@ def check_result(cls: type, function: Any, returns: bool, certain: bool) -> None
     """An override must return a value if and only if the method that it replaces does."""
     if not is_users(function):
         return
-    name, model = function.__name__, _model(cls, function)
+    name = function.__name__
+    model = _model(cls, function)
     if model is None:
         return
     if returns and model.__annotations__["return"] is None:

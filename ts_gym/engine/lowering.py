@@ -45,7 +45,8 @@ class MethodType(types.Callable):
     """A method bound to a kernel or, with no owner, a link."""
 
     def __init__(self, owner: KernelType | None = None, function: Any = None) -> None:
-        self.owner, self.function = owner, function
+        self.owner = owner
+        self.function = function
         super().__init__(f"{owner}.{function.__name__}" if function else "link")
 
     @property
@@ -127,7 +128,8 @@ def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any
     strides = [WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
+    model = context.data_model_manager[kind]
+    array = context.get_constant_null(kind)
     for name, value in (
         ("data", data),
         ("itemsize", strides[-1]),
@@ -162,7 +164,8 @@ def _call_method(context: Any, builder: Any, called: Any, values: Any) -> Any:
     method, *kinds = called.args
     if method.owner is not None:
         return functions.call(context, builder, method.function, (method.owner, *kinds), values)
-    link, t = values[0], values[1] if kinds else WORD(0)
+    link = values[0]
+    t = values[1] if kinds else WORD(0)
     entry = context.call_conv.get_function_type(types.none, ENTRY_ARGUMENTS)
     code = builder.inttoptr(_word(builder, link, 0), entry.as_pointer())
     status, _ = context.call_conv.call_function(

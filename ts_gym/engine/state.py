@@ -34,7 +34,8 @@ def _members(holder: Any) -> Iterator[tuple[str, Any]]:
     if not isinstance(holder, Kernel):
         yield from holder._asdict().items()
         return
-    scratch, attributes = scratch_of(type(holder)), holder.__getstate__()
+    scratch = scratch_of(type(holder))
+    attributes = holder.__getstate__()
     for name, part in attributes.items():
         if name not in scratch:
             plain = name.lstrip("_")
@@ -49,7 +50,9 @@ def state_of(kernel: Kernel) -> dict[str, NDArray[Any]]:
 
 def within_reach(*roots: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
     """Every kernel that these hold or call, and every array that any of them can write."""
-    kernels, arrays, seen = [], [], set()
+    kernels = []
+    arrays = []
+    seen = set()
     waiting: list[Any] = list(roots)
     for part in waiting:
         if id(part) in seen:

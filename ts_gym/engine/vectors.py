@@ -48,7 +48,8 @@ def column_scan(width: int, folded: bool = False) -> Scan:
 def _lower_scan(
     width: int, folded: bool, context: Any, builder: Any, called: Any, arguments: Any
 ) -> Any:
-    kind, first = called.args[0], arguments[1]
+    kind = called.args[0]
+    first = arguments[1]
     values = context.make_array(kind)(context, builder, arguments[0])
 
     def cell(row: Any, offset: int) -> Any:
@@ -70,7 +71,8 @@ def _lower_scan(
 
 
 def _emit_loop(builder: Any, width: int, count: Any, cell: Any) -> tuple[Any, Any]:
-    numbers, rows = ir.VectorType(ir.DoubleType(), width), ir.VectorType(WORD, width)
+    numbers = ir.VectorType(ir.DoubleType(), width)
+    rows = ir.VectorType(WORD, width)
     tied = rows([TIED] * width)
     top = cgutils.alloca_once_value(builder, numbers([-np.inf] * width))
     leader = cgutils.alloca_once_value(builder, tied)

@@ -118,7 +118,8 @@ def _availability(given: Any, problem: Problem, names: list[str] | None) -> Floa
     if np.ndim(given) == 0:
         given = [checks.number("availability", given, 0, 1)] * n
     if np.ndim(given) == 1:
-        values, labels = checks.array("availability", given, 1, 0, 1), labels_of(given)
+        values = checks.array("availability", given, 1, 0, 1)
+        labels = labels_of(given)
     else:
         values, labels = read_table("availability", given)
     if values.shape[-1] != n:

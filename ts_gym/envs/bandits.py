@@ -81,7 +81,8 @@ class _GivenOrDrawn(BanditEnv):
     def means_in(self, options: dict[str, Any], copies: int | None) -> Floats:
         for name in options:
             checks.one_of("reset option", name, ["means"])
-        means, n = checks.numbers("means", options["means"]), self.problem.decisions.n
+        means = checks.numbers("means", options["means"])
+        n = self.problem.decisions.n
         if means.shape not in ((n,), (copies, n)):
             raise ValueError(f"means must be one for each of {n} arms, not of shape {means.shape}")
         checks.inside("means", means, *self._ends)

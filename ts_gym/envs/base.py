@@ -58,7 +58,8 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
             problem = replace(problem, delay=delay, batch=batch)
         if self.names or self.feature_names:
             problem = replace(problem, labels=self.names, feature_labels=self.feature_names)
-        self.problem, self.setting = problem, setting
+        self.problem = problem
+        self.setting = setting
         checks.one_of("observation", observation, ("summary", "feedback"))
         self.observer = observer_for(problem, observation, self._forgets)
         if render_mode is not None:
@@ -66,7 +67,8 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
         self.action_space = problem.action_space()
         limit, dtype = self.observed_numbers()
         self._dtype = dtype
-        size, limit = self.observer.size(problem), float(dtype(limit))
+        size = self.observer.size(problem)
+        limit = float(dtype(limit))
         self.observation_space = gym.spaces.Box(-limit, limit, (size,), dtype)
         self.check_room(1)
 
@@ -142,7 +144,8 @@ class OnlineEnv(Guarded, gym.Env[Observation, Any]):  # type: ignore[override]
             if episode.arrivals is None:
                 reward = episode.read_reward()
             else:
-                info["feedback"], reward = episode.arrivals, episode.arrivals.total()
+                info["feedback"] = episode.arrivals
+                reward = episode.arrivals.total()
             return episode.read_observation(), reward, terminated, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:

@@ -82,7 +82,8 @@ class ContextualBanditEnv(BanditEnv):
         self.feature_names = cases.context_names
         self.names = cases.arm_names if are_names(cases.arm_names) else None
         ends = (0, 1) if cases.answers.ndim == 1 else (cases.answers.min(), cases.answers.max())
-        arms, horizon = len(cases.arm_names), horizon_within(horizon, rows)
+        arms = len(cases.arm_names)
+        horizon = horizon_within(horizon, rows)
         return Problem(arms, "bandit", horizon, ends, n_context=columns)
 
     def observed_numbers(self) -> tuple[float, Any]:

@@ -40,13 +40,18 @@ class Episode(Kernel):
     def __init__(
         self, problem: Problem, game: Game, observer: Observer, copies: int | None, fallible: bool
     ) -> None:
-        self._problem, self._game, self.observer = problem, game, observer
-        self._copies, self._fallible = copies, fallible
+        self._problem = problem
+        self._game = game
+        self.observer = observer
+        self._copies = copies
+        self._fallible = fallible
         self._masked = problem.masked
-        self._actions, self._horizon = Actions(problem, game.turn, copies), problem.horizon
+        self._actions = Actions(problem, game.turn, copies)
+        self._horizon = problem.horizon
         # The choice comes from Python, and it is the observer that is told the outcomes.
         run = Run(game, choose=Call(nothing), learn=Call(observer.see))
-        self._prepare, self._show = run.prepare, Call(observer.show)
+        self._prepare = run.prepare
+        self._show = Call(observer.show)
         self._advance = Call(_advance, run, Call(game.settle), self._show)
         self._run_round: Callable[[int], None] | None = None
         self.shown = game.info()

@@ -67,7 +67,8 @@ class LinearBanditEnv(BanditEnv):
         if logistic and noise is not None:
             raise ValueError("noise= is for link='identity': logistic rewards are 0 or 1")
         availability = read_availability(availability)
-        matrix, changing = None, False
+        matrix = None
+        changing = False
         if isinstance(features, str):
             changing = checks.one_of("features", features, ("fixed", "per-round")) == "per-round"
         else:

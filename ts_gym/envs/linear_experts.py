@@ -133,7 +133,8 @@ class LinearExpertsEnv(OnlineEnv):
         horizon = horizon_within(horizon, None)
         problem = replace(problem, horizon=horizon, reward_range=ends, noise=laws.noise)
         _check_sizes_of_rewards(problem)
-        worst, cost = _worst_round(problem), problem.switching_cost
+        worst = _worst_round(problem)
+        cost = problem.switching_cost
         return problem, Setting("gaps", worst, switching_cost=cost, fixed_instance=True)
 
     @property

@@ -48,7 +48,8 @@ class Observer(Kernel):
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         n, lanes = turn.scores.shape
-        self.turn, self.horizon = turn, problem.horizon or 1
+        self.turn = turn
+        self.horizon = problem.horizon or 1
         self.played = turn.decisions
         self.spell_out = problem.decisions.rows(turn.arms, turn.decisions)
         self.sees_rewards = problem.feedback is not Feedback.BANDIT
@@ -56,7 +57,8 @@ class Observer(Kernel):
         ends = problem.reward_range if self.sees_rewards else problem.payoff_range
         reach = max(1.0, 2 * (problem.noise or 0))
         low, high = ends or (-reach, reach)
-        self.centre, self.scale = low / 2 + high / 2, 1 / (high / 2 - low / 2 or 1.0)
+        self.centre = low / 2 + high / 2
+        self.scale = 1 / (high / 2 - low / 2 or 1.0)
         self.masked = problem.masked
         self.values = np.zeros((self.blocks, n, lanes))
         self.observations = np.zeros((lanes, self.size(problem)), dtype)
@@ -110,7 +112,8 @@ class Observer(Kernel):
 class LastRound(Observer):
     """The last decision, and the rewards that it showed."""
 
-    blocks, summary = 2, "LastRound"
+    blocks = 2
+    summary = "LastRound"
 
     @compiled
     def see(self) -> None:
@@ -126,11 +129,13 @@ class LastRound(Observer):
 class Totals(Observer):
     """Under full feedback: each average, and how far it trails the best, in units of sqrt(t)."""
 
-    blocks, summary = 2, "Totals"
+    blocks = 2
+    summary = "Totals"
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         super().__init__(problem, turn, dtype)
-        self.sums, self.tops = np.zeros_like(turn.scores), np.zeros_like(turn.rewards)
+        self.sums = np.zeros_like(turn.scores)
+        self.tops = np.zeros_like(turn.rewards)
         self.seen = np.zeros(1, np.int64)
 
     @compiled
@@ -164,11 +169,13 @@ class Totals(Observer):
 class Estimates(Observer):
     """Under partial feedback: each estimate, its gap to the best, and its uncertainty."""
 
-    blocks, summary = 3, "Estimates"
+    blocks = 3
+    summary = "Estimates"
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         super().__init__(problem, turn, dtype)
-        self.sums, self.counts = np.zeros_like(turn.scores), np.zeros_like(turn.scores)
+        self.sums = np.zeros_like(turn.scores)
+        self.counts = np.zeros_like(turn.scores)
         self.tops = np.zeros_like(turn.rewards)
         self.memory = 1.0
 
@@ -208,7 +215,8 @@ class FadingEstimates(Estimates):
 class ArmEstimates(Observer):
     """`Estimates` for a bandit. A round changes one arm's, so the rest are not written again."""
 
-    blocks, summary = Estimates.blocks, Estimates.summary
+    blocks = Estimates.blocks
+    summary = Estimates.summary
 
     def __init__(self, problem: Problem, turn: Turn, dtype: Any) -> None:
         super().__init__(problem, turn, dtype)

@@ -101,7 +101,8 @@ class OnlineVectorEnv(Guarded, gym.vector.VectorEnv[Observation, Any, Any]):  # 
             observations = episode.observer.observations.copy()
             info = self._info(episode.shown)
             if (arrivals := episode.arrivals) is not None:
-                info["feedback"], info["_feedback"] = arrivals, self._for_all(True)
+                info["feedback"] = arrivals
+                info["_feedback"] = self._for_all(True)
                 rewards[:] = arrivals.total()
             if terminated or truncated:
                 self._ended = True

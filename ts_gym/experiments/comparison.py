@@ -61,7 +61,8 @@ def compare(
     >>> results.difference("tsg", "uniform").ci_high < 0
     True
     """
-    env, seeds = make_env(env), run_seeds(seed, runs)
+    env = make_env(env)
+    seeds = run_seeds(seed, runs)
     chosen = None if checkpoints is None else chosen_rounds(checkpoints)
     cores = scheduling.count_workers(workers)
     if not isinstance(executor, Executor | None):

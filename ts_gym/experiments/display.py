@@ -31,7 +31,9 @@ class Display(logging.Handler):
 
     def stage(self, title: str, total: float) -> None:
         """Start counting towards a new total."""
-        self.title, self.total, self.done = title, total, 0
+        self.title = title
+        self.total = total
+        self.done = 0
 
     def tick(self, amount: int) -> None:
         if not self.shows_bar:

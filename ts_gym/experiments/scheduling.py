@@ -140,8 +140,10 @@ def _in_threads(tasks: list[Task], workers: int, tick: Tick) -> Iterator[Finishe
 
 def _in_python(tasks: list[Task], workers: int, tick: Tick) -> Iterator[Finished]:
     """Start here, and move to other processes once the pace shows that it is worth their start."""
-    left, start = list(reversed(tasks)), time.perf_counter()
-    work_left, work_done = sum(task.size for task in tasks), 0
+    left = list(reversed(tasks))
+    start = time.perf_counter()
+    work_left = sum(task.size for task in tasks)
+    work_done = 0
     while left:
         pace = (time.perf_counter() - start) / work_done if work_done else 0
         if workers > 1 and len(left) > 1 and pace * work_left > 2 * PROCESS_START_SECONDS:

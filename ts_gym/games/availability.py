@@ -75,7 +75,8 @@ class ByTable(Roster):
     scratch = ["table"]
 
     def __init__(self, available: Flags, table: Flags) -> None:
-        self.available, self.table = available, table
+        self.available = available
+        self.table = table
 
     @compiled
     def post(self, t: int) -> None:
@@ -89,7 +90,8 @@ class Rostered(Source):
     def __init__(
         self, source: Source, available: Flags, rule: NDArray[Any], keys: KeyChain
     ) -> None:
-        self.source, self.values = source, source.values
+        self.source = source
+        self.values = source.values
         roster = ByChance(available, rule, keys) if rule.ndim == 1 else ByTable(available, rule)
         self.post = Call(roster.post)
         self._available = available

@@ -26,7 +26,9 @@ class Rows(Means):
         shuffle: bool,
         keys: KeyChain,
     ) -> None:
-        self.contexts, self.answers, self.context = contexts, answers, context
+        self.contexts = contexts
+        self.answers = answers
+        self.context = context
         self.values = np.zeros((n_arms, len(keys)))
         self.dice = Dice(keys.take())
         self.shuffle = shuffle
@@ -68,7 +70,10 @@ class RewardedRows(Rows):
             self.values[k, lane] = self.answers[row, k]
 
 
-SAFE, PLAIN, JACKPOT, WHEEL_NOISE = 1.2, 1.0, 50.0, 0.01
+SAFE = 1.2
+PLAIN = 1.0
+JACKPOT = 50.0
+WHEEL_NOISE = 0.01
 
 
 class Wheel(Means):
@@ -82,7 +87,8 @@ class Wheel(Means):
     scratch = ["context"]
 
     def __init__(self, delta: float, context: Floats, keys: KeyChain) -> None:
-        self.delta, self.context = delta, context
+        self.delta = delta
+        self.context = context
         self.values = np.zeros((5, len(keys)))
         self.spins = Uniforms(keys.take(), 2)
 

@@ -67,14 +67,16 @@ class Laws:
 
     def negated(self) -> Self:
         twin = copy.copy(self)
-        twin.sign, twin.means = -self.sign, -self.means
+        twin.sign = -self.sign
+        twin.means = -self.means
         twin.low, twin.high = -self.high, -self.low
         return twin
 
     def reordered(self, places: list[int]) -> Self:
         assert self.names
         twin = copy.copy(self)
-        twin.order, twin.means = self.order[places], self.means[places]
+        twin.order = self.order[places]
+        twin.means = self.means[places]
         twin.names = [self.names[place] for place in places]
         return twin
 
@@ -151,7 +153,9 @@ class Draws(Kernel):
 
 class _Refill:
     def __init__(self, laws: Laws, keys: Keys, rewards: Floats) -> None:
-        self.laws, self.keys, self.rewards = laws, keys, rewards
+        self.laws = laws
+        self.keys = keys
+        self.rewards = rewards
 
     def __call__(self, t: int) -> None:
         for lane, key in enumerate(self.keys.tolist()):
@@ -165,7 +169,8 @@ class DrawnLaw(Law):
     scratch = ["arms"]
 
     def __init__(self, draws: Draws, arms: Ints) -> None:
-        self.draws, self.arms = draws, arms
+        self.draws = draws
+        self.arms = arms
 
     @compiled
     def draw(self, rewards: Floats, means: Floats, t: int) -> None:
@@ -178,7 +183,8 @@ class FromLaws(Source):
     """For linear experts: every coordinate's draw."""
 
     def __init__(self, draws: Draws, values: Floats) -> None:
-        self.draws, self.values = draws, values
+        self.draws = draws
+        self.values = values
 
     @compiled
     def draw(self, t: int) -> None:

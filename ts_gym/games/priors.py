@@ -58,7 +58,8 @@ class Together(Prior):
     """A function from a NumPy generator to all the means."""
 
     def __init__(self, function: Callable[[Any], Any], ends: Range, n_arms: Any) -> None:
-        self.function, self.ends = function, ends
+        self.function = function
+        self.ends = ends
         self.n_arms = len(self._one(0)) if n_arms is None else None
 
     def draw(self, n_arms: int, keys: Keys) -> Floats:

@@ -51,7 +51,8 @@ def linear_experts(
     """The learner picks d, the adversary s, and the reward is <d, s>."""
     assert problem.horizon
     assert problem.reward_range
-    turn, decisions = Turn(problem, len(keys)), problem.decisions
+    turn = Turn(problem, len(keys))
+    decisions = problem.decisions
     values, payoff, channel = _linear_parts(problem, turn, watched=watches(adversary))
     stage = Stage(decisions, problem.horizon, problem.reward_range, values, payoff.last)
     source = FromAdversary(adversary, stage, keys)

@@ -83,9 +83,12 @@ class DecisionGaps(Score):
     scratch = ["payoff", "gaps", "_decisions"]
 
     def __init__(self, means: Floats, payoff: LinearPayoff, decisions: DecisionSet) -> None:
-        self.means, self.payoff, self._decisions = means, payoff, decisions
+        self.means = means
+        self.payoff = payoff
+        self._decisions = decisions
         self.leader = decisions.argmax(means)
-        self.gaps, self.total = np.zeros_like(payoff.rewards), np.zeros_like(payoff.rewards)
+        self.gaps = np.zeros_like(payoff.rewards)
+        self.total = np.zeros_like(payoff.rewards)
         self.regret = np.zeros_like(self.total)
 
     @compiled

@@ -91,7 +91,8 @@ class ArmMeans(Means):
     def begin(self, problem: Problem, keys: KeyChain) -> Self:
         """A copy that is ready for one episode."""
         twin = copy.deepcopy(self)
-        twin.n_arms, twin.horizon = problem.decisions.n, problem.horizon
+        twin.n_arms = problem.decisions.n
+        twin.horizon = problem.horizon
         largest = sys.float_info.max / (8 * (problem.horizon or 1))  # so that totals are finite
         twin._low, twin._high = problem.reward_range or (-largest, largest)
         twin.start(keys)

@@ -52,7 +52,9 @@ class Late(Timing):
 
     def __init__(self, problem: Problem, turn: Turn) -> None:
         assert problem.horizon
-        self.delay, self.batch, self.horizon = problem.delay, problem.batch, problem.horizon
+        self.delay = problem.delay
+        self.batch = problem.batch
+        self.horizon = problem.horizon
         self.slots = slots = problem.most_awaited
         listed = problem.decisions.size > 0
         self.context = Shelf(turn.context, slots, True)

@@ -192,7 +192,8 @@ def of_dependent(noise: Noise, values: Floats, loadings: Floats, available: Any)
     from scipy.stats import qmc
 
     points = qmc.Sobol(loadings.shape[1], seed=0)
-    chances, batch = np.zeros(values.shape), 2**10
+    chances = np.zeros(values.shape)
+    batch = 2**10
     offered = np.broadcast_to(available, chances.shape)
     for _ in range(64):
         noises = noise.quantile(points.random(batch) + 2.0**-31).T

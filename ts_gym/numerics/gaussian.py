@@ -15,7 +15,8 @@ def quadrature(breaks: ArrayLike, order: int = 12) -> tuple[Floats, Floats]:
     """Gauss-Legendre nodes and weights on each piece between sorted breaks, along axis 0."""
     ends = np.asarray(breaks, np.float64)
     nodes, weights = (part.reshape(-1, *[1] * (ends.ndim - 1)) for part in _legendre(order))
-    left, half = ends[:-1, None], np.diff(ends, axis=0)[:, None] / 2
+    left = ends[:-1, None]
+    half = np.diff(ends, axis=0)[:, None] / 2
     shape = (-1, *ends.shape[1:])
     return (left + half * (1 + nodes)).reshape(shape), (half * weights).reshape(shape)
 

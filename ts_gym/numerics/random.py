@@ -187,7 +187,8 @@ class Stream(Generator):
         lanes = len(keys)
         self.depth = (BLOCK // (width * lanes)).bit_length()  # a block has 2^depth pairs of draws
         self.values = aligned(np.zeros((2, 1 << self.depth, width, lanes), self.dtype))
-        self.drawn, self.loaded = aligned(np.array([0])), aligned(np.array([-1]))
+        self.drawn = aligned(np.array([0]))
+        self.loaded = aligned(np.array([-1]))
         self._starts = aligned(_first_states(keys, width << self.depth))
         self.refill = Call(type(self).fill, self._starts, width << self.depth, self.values)
 

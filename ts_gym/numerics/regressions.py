@@ -21,17 +21,21 @@ class Columns(Kernel):
     """
 
     def __init__(self, d: int, lanes: int, standardise: bool, centre: bool) -> None:
-        self.standardise, self.centred = standardise, standardise and centre
+        self.standardise = standardise
+        self.centred = standardise and centre
         self.count = np.zeros(lanes)
         self.mean, self.squares, self.low, self.high = (np.zeros((d, lanes)) for _ in range(4))
-        self.origin, self.centre = np.zeros((d, lanes)), np.zeros((d, lanes))
+        self.origin = np.zeros((d, lanes))
+        self.centre = np.zeros((d, lanes))
         self.scale = np.full((d, lanes), 0.0 if standardise else 1.0)
 
     @compiled
     def add(self, x: Floats, lane: int) -> bool:
         """Take in a row, by Welford's update. Says whether it lies far out."""
         self.count[lane] += 1
-        first, share, far = self.count[lane] == 1, 1 / self.count[lane], False
+        first = self.count[lane] == 1
+        share = 1 / self.count[lane]
+        far = False
         for i in range(len(x)):
             value = x[i, lane]
             if first:
@@ -76,7 +80,8 @@ class Regressions(Kernel):
 
     def __init__(self, models: int, columns: Columns, penalty: Penalty) -> None:
         d, lanes = columns.mean.shape
-        self.columns, self.d = columns, d
+        self.columns = columns
+        self.d = d
         self.penalties = np.r_[np.full(d, penalty.weights), penalty.intercept or 1.0]
         self.penalties.flags.writeable = False
         self.root = aligned(np.zeros((models, d + 1, d + 2, lanes)))
@@ -84,7 +89,8 @@ class Regressions(Kernel):
         self.sums = aligned(np.zeros_like(self.root))
         self.next_measure = np.zeros(lanes)
         self.z = aligned(np.full((d + 1, lanes), float(penalty.intercept > 0)))
-        self.image, self.variance = aligned(np.zeros((d + 2, lanes))), np.zeros(lanes)
+        self.image = aligned(np.zeros((d + 2, lanes)))
+        self.variance = np.zeros(lanes)
         self.gain, self.shift, self.stretch, self.target = (np.zeros(d + 2) for _ in range(4))
         self.work = aligned(np.zeros((d + 1, d + 1)))
 
@@ -99,7 +105,9 @@ class Regressions(Kernel):
     @compiled
     def project(self, model: int) -> None:
         """Set `image` to A'z followed by <z, theta>, and `variance` to z' V^-1 z."""
-        root, z, image = self.root[model], self.z, self.image
+        root = self.root[model]
+        z = self.z
+        image = self.image
         size, width, lanes = root.shape
         fill(image, 0.0)
         for i in range(0, size - 3, 4):  # four rows at a time, to store a quarter as often
@@ -139,7 +147,8 @@ class Regressions(Kernel):
     @compiled
     def project_lane(self, model: int, lane: int) -> tuple[float, float]:
         """`project` in one lane. Gives the mean and the variance."""
-        root, image = self.root[model], self.image
+        root = self.root[model]
+        image = self.image
         size, width, _ = root.shape
         for j in range(width):
             image[j, lane] = 0.0
@@ -181,7 +190,8 @@ class Regressions(Kernel):
 
     @compiled
     def _update(self, root: Floats, lane: int, y: float, weight: float) -> None:
-        size, image = len(root), self.image
+        size = len(root)
+        image = self.image
         total = 1 / weight + self.variance[lane]
         shrink = 1 / (total + math.sqrt(total / weight))
         fill(self.gain, 0.0)
@@ -220,7 +230,8 @@ class Regressions(Kernel):
     @outlined
     def _solve(self, root: Floats, lane: int) -> None:
         """Elimination writes V as L D L', and leaves L^-1 below the diagonal of `work`."""
-        work, size = self.work, len(self.work)
+        work = self.work
+        size = len(self.work)
         for p in range(size):
             pivot = larger(work[p, p], self.penalties[p])  # rounding cannot make it less
             above = work[p]
@@ -235,7 +246,8 @@ class Regressions(Kernel):
         for i in range(size):
             root[i, size, lane] = 0.0
         for j in range(size):
-            spread, image = 1 / math.sqrt(work[j, j]), 0.0
+            spread = 1 / math.sqrt(work[j, j])
+            image = 0.0
             work[j, j] = 1.0
             for i in range(j + 1):
                 image += work[j, i] * spread * self.target[i]

@@ -28,7 +28,8 @@ class NotedKeys(KeyChain):
 
     def __init__(self, seeds: Seeds, role: Role) -> None:
         super().__init__(seeds, role)
-        self.seeds, self.role = seeds, role
+        self.seeds = seeds
+        self.role = role
         self.taken: dict[int, Keys] = {}
         """By their place in the chain."""
         self.draws: dict[int, _Draw] = {}
@@ -74,7 +75,8 @@ class Rewinder:
     """Call it with a seed, as `lane_seeds` takes one, and get the new episode's seeds."""
 
     def __init__(self, chain: NotedKeys, generators: list[Generator], start: Snapshot) -> None:
-        self._latest, self._start = chain.seeds, start
+        self._latest = chain.seeds
+        self._start = start
         self._seeds = chain.seeds.copy()
         self._following = lane_seeds(None, len(chain), chain.seeds)
         self._draws = list(chain.draws.values())

@@ -205,9 +205,11 @@ class DiagonalRidge(Kernel):
     scratch = ["x", "mean", "variance"]
 
     def __init__(self, d: int, lanes: int, regularization: float) -> None:
-        self.theta, self.x = np.zeros((d, lanes)), np.zeros((d, lanes))
+        self.theta = np.zeros((d, lanes))
+        self.x = np.zeros((d, lanes))
         self.diagonal = np.full((d, lanes), 1 / regularization)  # of V^-1
-        self.mean, self.variance = np.zeros(lanes), np.zeros(lanes)
+        self.mean = np.zeros(lanes)
+        self.variance = np.zeros(lanes)
 
     @compiled
     def look_at(self, features: Floats) -> None:

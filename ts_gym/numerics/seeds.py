@@ -75,7 +75,8 @@ class KeyChain:
     def of_lanes(self, lanes: NDArray[np.int64]) -> "KeyChain":
         """A chain that goes on as this one would in those lanes."""
         part = object.__new__(KeyChain)
-        part._origin, part.place = self._origin[lanes], self.place
+        part._origin = self._origin[lanes]
+        part.place = self.place
         return part
 
     def _place(self) -> Keys:

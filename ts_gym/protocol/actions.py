@@ -20,11 +20,14 @@ class Actions:
     """Translates between Gymnasium's actions and a turn. `lanes=None` means a single copy."""
 
     def __init__(self, problem: Problem, turn: Turn, lanes: int | None) -> None:
-        self.set, self.turn, self.lanes = problem.decisions, turn, lanes
+        self.set = problem.decisions
+        self.turn = turn
+        self.lanes = lanes
         self.first = problem.first_action
         self.size = self.set.size
         self.batch = () if lanes is None else (lanes,)
-        self.problem, self.names = problem, problem.arms
+        self.problem = problem
+        self.names = problem.arms
         self.places = {name: place for place, name in enumerate(self.names or ())}
         self.single_arm = bool(self.size) and lanes is None
         is_plain = self.single_arm and not self.names and not self.first

@@ -25,7 +25,10 @@ class Gate:
         hint: str = "",
         names: list[Any] | None = None,
     ) -> None:
-        self.name, self.target, self.ends, self.hint = name, target, ends, hint
+        self.name = name
+        self.target = target
+        self.ends = ends
+        self.hint = hint
         self.names = names
         self.shape = (len(target),) if copies is None else (copies, len(target))
         self._screen = Call(_screen, target, *map(float, ends))

@@ -206,7 +206,8 @@ class Problem:
     @property
     def cells(self) -> int:
         """About how many numbers a learner handles in a round."""
-        n, d = max(self.decisions.n, self.decisions.size), self.n_features
+        n = max(self.decisions.n, self.decisions.size)
+        d = self.n_features
         return max(n, n * d, d * d, self.n_context)
 
     @property
@@ -245,7 +246,8 @@ class Problem:
         if shape.constant_sum:
             shift = min(max(0.0, low), high)
             low, high = low - shift, high - shift
-        peak, half = max(-low, high), (high - low) / 2
+        peak = max(-low, high)
+        half = (high - low) / 2
         least, most = _payoffs(self.decisions, low, high)
         unevenness = abs(low + half) * (shape.sums[1] - shape.sums[0])
         W = min(most - least, half * shape.diameter + unevenness)

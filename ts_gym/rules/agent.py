@@ -135,7 +135,8 @@ class Agent(TakesArrivals, Stopping):
     ) -> None:
         """`update` for each row of these lists, arrays or columns: for all of them, or for none."""
         columns = Columns(actions, rewards, feedback, observations, propensities)
-        count, row = columns.count_rows(), 0
+        count = columns.count_rows()
+        row = 0
         with self.face.all_or_nothing(self):
             while row < count:
                 is_compilable = row == 1 and self.is_only_its_rule()  # row 0 may answer an act

@@ -26,7 +26,8 @@ class Change(NamedTuple):
 
 
 def with_arm(rule: Rule, name: Any, prior: Any, features: Any) -> Change:
-    problem, n = rule.problem, _count_arms(rule)
+    problem = rule.problem
+    n = _count_arms(rule)
     (name,) = checked_names("arm", [name])
     if name in problem.arm_names():
         raise ValueError(f"there is an arm {name!r:.80} already")
@@ -37,7 +38,8 @@ def with_arm(rule: Rule, name: Any, prior: Any, features: Any) -> Change:
         if len(row) != problem.n_features:
             raise ValueError(f"features must be {problem.n_features} numbers, not {len(row)}")
         features = np.append(np.asarray(problem.features), [row], 0)
-    parameters, known = _parameters(rule), rule.parameters.get("prior", ())
+    parameters = _parameters(rule)
+    known = rule.parameters.get("prior", ())
     if prior is not None and not np.size(known):
         raise ValueError(f"prior= is for Beta priors, which this {type(rule).__name__} has not")
     if prior is not None or np.ndim(known) == 2:
@@ -48,7 +50,8 @@ def with_arm(rule: Rule, name: Any, prior: Any, features: Any) -> Change:
 
 
 def without_arm(rule: Rule, name: Any) -> Change:
-    problem, n = rule.problem, _count_arms(rule)
+    problem = rule.problem
+    n = _count_arms(rule)
     places = np.delete(np.arange(n), problem.place_of(name))
     if not len(places):
         raise ValueError(f"{name!r:.80} is the last arm, and cannot be removed: add another first")
@@ -84,7 +87,9 @@ def _on(problem: Problem, names: list[Any], features: Floats | None) -> Problem:
 
 def rebuild(agent: Any, change: Change | None, restart: Callable[[], None]) -> None:
     """In place, since compiled calls are bound to the agent. If it fails, nothing has changed."""
-    before, face, learned = dict(vars(agent)), agent.face, _learned_by(agent)
+    before = dict(vars(agent))
+    face = agent.face
+    learned = _learned_by(agent)
     n = agent.problem.decisions.size
     places = np.arange(n) if change is None else change.places
     try:

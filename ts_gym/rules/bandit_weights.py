@@ -91,7 +91,8 @@ class LogWeights(BanditWeights):
         super().start(keys)
         # The logs are the truth. A weight may underflow, and come back when its log does.
         self.logs = np.zeros_like(self.weights)
-        self._old, self._new = np.zeros(len(keys)), np.zeros(len(keys))
+        self._old = np.zeros(len(keys))
+        self._new = np.zeros(len(keys))
 
     def check_state(self) -> None:
         super().check_state()

@@ -72,7 +72,9 @@ class Stretch(Kernel):
     """Holds rows as the lanes of a turn, so that they pass the checks of a batched agent."""
 
     def __init__(self, rule: Rule, face: Face, size: int, has_observations: bool) -> None:
-        self.size, self.turn, self.rows = size, rule.turn, Turn(rule.problem, size)
+        self.size = size
+        self.turn = rule.turn
+        self.rows = Turn(rule.problem, size)
         self.actions = Actions(replace(rule.problem, arms=None), self.rows, size)
         self.inputs = Inputs(rule, size, face.inputs.watchful, self.rows)
         self.inputs.labels = face.inputs.labels
@@ -156,7 +158,8 @@ def learn_rows(rule: Rule, face: Face, columns: Columns, first: int, count: int)
     if columns.rows_have_labels():
         return first
     most = max(2, CELLS_AT_ONCE // rule.problem.cells)
-    columns, stretch = _in_arrays(columns, face.actions.places), None
+    columns = _in_arrays(columns, face.actions.places)
+    stretch = None
     while count - first >= 2:
         size = min(most, count - first)
         if stretch is None or stretch.size != size:

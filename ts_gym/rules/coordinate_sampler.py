@@ -61,7 +61,8 @@ class CoordinateSampler(Thompson, Follower):
         return np.where(is_untried, -np.inf, self.valued(self.beliefs.mean))
 
     def start(self, keys: KeyChain) -> None:
-        decisions, lanes = self.problem.decisions, len(keys)
+        decisions = self.problem.decisions
+        lanes = len(keys)
         self.beliefs = spread_out(UNTRIED, decisions.n, lanes)
         self.steps: Any = Steps._make(aligned(np.zeros(lanes)) for _ in Steps._fields)
         self.survey: Any = Survey._make(aligned(np.zeros(lanes)) for _ in Survey._fields)
@@ -69,7 +70,8 @@ class CoordinateSampler(Thompson, Follower):
         self.more_noise = Normals(keys.take(), decisions.n)
         self.leader = Leader(decisions, self.turn, keys)
         self.spell_out = decisions.rows(self.turn.arms, self.turn.decisions)
-        self.never_positive, self.n_coordinates = decisions.clips_scores, decisions.n
+        self.never_positive = decisions.clips_scores
+        self.n_coordinates = decisions.n
 
     def check_state(self) -> None:
         check_tallies(self.beliefs)

@@ -51,17 +51,21 @@ class DecisionFit(Fit):
     ) -> None:
         super().__init__(turn)
         lanes = len(turn.rewards)
-        self.ridge, self.squares, self.leader = ridge, squares, leader
+        self.ridge = ridge
+        self.squares = squares
+        self.leader = leader
         self.n_normals = 2 * decisions.n
         self.spell_out = decisions.rows(turn.arms, turn.decisions)
         self.levels = np.zeros(lanes)
         self.awaits_level = np.full(lanes, prior.levelled, np.int64)
         self.sums, self.norms, self.targets = (np.zeros(lanes) for _ in range(3))
         self._set = decisions
-        self.regularization, self.widens = prior.regularization, prior.widens
+        self.regularization = prior.regularization
+        self.widens = prior.widens
         # Where all decisions have one sum, the level says nothing of how they differ.
         self.level_weight = 0.0 if decisions.geometry.constant_sum else prior.length
-        self.sizes, self.doubts = np.zeros(lanes), np.zeros(lanes)
+        self.sizes = np.zeros(lanes)
+        self.doubts = np.zeros(lanes)
         self.shocks = np.zeros((decisions.n, lanes))
         self.widths = np.zeros(lanes)
         self.avoid_gains = Call(nothing)

@@ -46,7 +46,8 @@ class Face:
         self._needs_features = rule.reads_observations
         self.needs_chance = isinstance(rule, LearnsFromChance)
         self._needs_round = self._needs_features or self.needs_chance
-        self._is_late, self._reads_masks = problem.is_late, problem.masked
+        self._is_late = problem.is_late
+        self._reads_masks = problem.masked
         self._is_users = not rule.built_in
         self._runs: dict[str, Callable[[int], None]] = {}
         self._skips: list[Callable[[int], None]] | None = None
@@ -158,7 +159,8 @@ class Face:
             yield
         except BaseException:
             before.restore()
-            self.inputs.has_features, self.turn.features_change[0] = False, 0
+            self.inputs.has_features = False
+            self.turn.features_change[0] = 0
             self.restore(notes)
             rule.check_state()
             raise
@@ -190,7 +192,8 @@ class Face:
         ledger = self.ledger
         if arrivals and arrivals.round == ledger.latest_step:
             raise RuntimeError("this late feedback has been learned already")
-        known, latest = ledger.chances, self.turn.chances.copy()
+        known = ledger.chances
+        latest = self.turn.chances.copy()
         if self.needs_chance and propensity is None:
             ledger.require_answer(played, _PROPENSITY)
         elif self.needs_chance:

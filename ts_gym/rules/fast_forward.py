@@ -23,7 +23,8 @@ class FastForward(Kernel):
     """One run. `advance(t)` moves `clock` towards round t."""
 
     def __init__(self, means: Floats, seed: Seeds) -> None:
-        self.means, self.clock = means, aligned(np.array([0]))
+        self.means = means
+        self.clock = aligned(np.array([0]))
         self.pulls, self.wins, self.cuts, self.hazards = (np.zeros(len(means)) for _ in range(4))
         self.dice = Dice(KeyChain(seed, Role.AGENT).take())
 
@@ -48,7 +49,8 @@ class FastForward(Kernel):
             leader = 0
             for k in range(len(self.means)):
                 leader = k if self.pulls[k] > self.pulls[leader] else leader
-            block, loud = self._plan_block(leader, t, stop), -1
+            block = self._plan_block(leader, t, stop)
+            loud = -1
             if block:
                 wait = -math.log(self.dice.uniform(0)) / self.hazards[-1]
                 self._pull(leader, block if wait >= block else int(wait))
@@ -60,15 +62,20 @@ class FastForward(Kernel):
     @compiled
     def _plan_block(self, leader: int, t: int, stop: int) -> int:
         """Set each arm's cut, and the running sums of -ln P(its noise stays on the quiet side)."""
-        pulls, wins, runner_up = self.pulls[leader], self.wins[leader], -1.0
+        pulls = self.pulls[leader]
+        wins = self.wins[leader]
+        runner_up = -1.0
         for k in range(len(self.means)):
             if k != leader:
                 runner_up = larger(runner_up, self.wins[k] / self.pulls[k])
-        lead, log_t = wins / pulls - runner_up, math.log(t + 1)
-        block, c = smaller(int(pulls * lead / (4 * log_t)), stop - t), math.sqrt(2 * log_t)
+        lead = wins / pulls - runner_up
+        log_t = math.log(t + 1)
+        block = smaller(int(pulls * lead / (4 * log_t)), stop - t)
+        c = math.sqrt(2 * log_t)
         if block < 4 or c / math.sqrt(pulls) > lead / 2:
             return 0
-        bar, hazard = wins / (pulls + block) - c / math.sqrt(pulls), 0.0
+        bar = wins / (pulls + block) - c / math.sqrt(pulls)
+        hazard = 0.0
         for k in range(len(self.means)):
             headroom = (bar - self.wins[k] / self.pulls[k]) * math.sqrt(self.pulls[k])
             self.cuts[k] = c if k == leader else headroom
@@ -79,7 +86,8 @@ class FastForward(Kernel):
     @compiled
     def _first_loud_arm(self) -> int:
         """The first arm whose noise passes its cut, given that one does."""
-        mark, arm = -math.log1p(self.dice.uniform(0) * math.expm1(-self.hazards[-1])), 0
+        mark = -math.log1p(self.dice.uniform(0) * math.expm1(-self.hazards[-1]))
+        arm = 0
         while arm < len(self.means) - 1 and self.hazards[arm] < mark:
             arm += 1
         return arm
@@ -87,7 +95,8 @@ class FastForward(Kernel):
     @compiled
     def _winner(self, leader: int, loud: int) -> int:
         """One round of the algorithm, in which the arms before `loud` stay under their cuts."""
-        top, winner = -np.inf, 0
+        top = -np.inf
+        winner = 0
         for k in range(len(self.means)):
             z = normal_above(self.dice, self.cuts[k]) if k == loud else self.dice.normal(0)
             while k < loud and z > self.cuts[k]:
@@ -129,7 +138,8 @@ def binomial(dice: Dice, n: int, p: float) -> int:
             n -= rank
             p = (p - place) / (1 - place)
         else:
-            n, p = rank - 1, p / place
+            n = rank - 1
+            p = p / place
     for _ in range(n):
         count += dice.uniform(0) < p
     return count

@@ -66,7 +66,8 @@ class RidgeFit(Fit):
 
     def __init__(self, turn: Turn, ridge: Ridge) -> None:
         super().__init__(turn)
-        self.ridge, self.n_normals = ridge, len(ridge.theta)
+        self.ridge = ridge
+        self.n_normals = len(ridge.theta)
         self.theta = np.zeros(turn.features.shape[1:])
         self._searching = aligned(np.ones(1, np.int64))
 
@@ -110,7 +111,8 @@ class RidgeFit(Fit):
 class _Standardised(Fit):
     def __init__(self, turn: Turn, models: Regressions, likelihood: Likelihood) -> None:
         super().__init__(turn)
-        self.models, self.likelihood = models, likelihood
+        self.models = models
+        self.likelihood = likelihood
 
     @property
     def level(self) -> Floats | float:
@@ -168,7 +170,8 @@ class ContextFit(_Standardised):
             self.assess()
             return
         self.models.look_at(self.turn.context)
-        reach, floor = 1.001 * math.sqrt(self.models.prior_variance(0)), -np.inf
+        reach = 1.001 * math.sqrt(self.models.prior_variance(0))
+        floor = -np.inf
         for k in range(len(self.means)):
             self.means[k, 0], self.variances[k, 0] = self.models.predict(k, 0), 0.0
             if self.turn.available[k, 0]:
@@ -206,7 +209,8 @@ class FeatureFit(_Standardised):
 
     def __init__(self, turn: Turn, models: Regressions, likelihood: Likelihood) -> None:
         super().__init__(turn, models, likelihood)
-        self.played, self.theta = np.zeros(turn.features.shape[1:]), np.zeros_like(models.z)
+        self.played = np.zeros(turn.features.shape[1:])
+        self.theta = np.zeros_like(models.z)
         self.n_normals = len(self.theta)
 
     @compiled

@@ -15,7 +15,9 @@ from ts_gym.rules.samplers import Thompson
 class GaussianLeader(Thompson, PerturbedLeader):
     """Plays M(S + sigma z), for standard normal z. Sigma may differ by lane, and be 0."""
 
-    stream, noise_law, component = Normals, GAUSSIAN, "coordinate"
+    stream = Normals
+    noise_law = GAUSSIAN
+    component = "coordinate"
 
     def whole_totals(self) -> Floats:
         """S, with any common level that `totals` leaves out."""

@@ -29,7 +29,8 @@ class Inputs:
     def __init__(self, rule: Rule, copies: int | None, watchful: bool, turn: Turn) -> None:
         problem = rule.problem
         ranged = rule.range_use is RangeUse.RELIED_ON
-        self.turn, self.needs = turn, rule.needs
+        self.turn = turn
+        self.needs = rule.needs
         self.sees_all = rule.needs is Feedback.FULL
         self.watchful = watchful
         """Whether the features are known to have unit length, unless a wrapper changed them."""
@@ -103,7 +104,8 @@ class Inputs:
             self._features(observation)
 
     def _context(self, observation: Any) -> None:
-        gate, d = self.features_gate, len(self.turn.context)
+        gate = self.features_gate
+        d = len(self.turn.context)
         if observation is None:
             raise ValueError("this agent needs the round's context: pass the observation")
         values = np.asarray(self._in_order("observation", observation))

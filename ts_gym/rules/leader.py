@@ -59,7 +59,9 @@ class _Listed(Kernel):
         self, decisions: FiniteSet, leader: Leader, turn: Turn, keys: KeyChain, steady: bool
     ) -> None:
         self.values, self.evaluate = decisions.payoffs(leader.scores)
-        self.arms, self.available, self.masked = turn.arms, turn.available, leader.masked
+        self.arms = turn.arms
+        self.available = turn.available
+        self.masked = leader.masked
         self.first_throw = keys.take()
         self.argmax = Argmax(self.first_throw)
         self.steady = steady
@@ -80,7 +82,8 @@ class _Implicit(Kernel):
     def __init__(
         self, decisions: DecisionSet, scores: Floats, wanted: Ints, turn: Turn, keys: KeyChain
     ) -> None:
-        self.scores, self.action = scores, turn.scores
+        self.scores = scores
+        self.action = turn.scores
         self.exact = decisions.encodes_decisions
         self.clips = decisions.clips_scores
         self.centres = not self.exact and decisions.geometry.constant_sum

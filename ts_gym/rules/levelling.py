@@ -21,7 +21,8 @@ def level_with_average(
     `weigh` sets all the `weights` again, in proportion to the chances.
     """
     if places[-1] == NEW:
-        shortfall, step = 0.0, float(np.ptp(values[:-1]))
+        shortfall = 0.0
+        step = float(np.ptp(values[:-1]))
         for _ in range(60):
             step /= 2
             values[-1] = values[:-1].max() - (shortfall + step)

@@ -59,7 +59,8 @@ class LinearFit(ReadsFeatures, HighestScore, HasChances):
         if per_column is None:
             if standardise is not None:
                 raise ValueError("standardise= is for a context: features need none at lambda 0")
-            self.standardise, default = None, 0.0
+            self.standardise = None
+            default = 0.0
         else:
             self.standardise = by_default if standardise is None else bool(standardise)
             default = per_column * d

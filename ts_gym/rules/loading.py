@@ -52,7 +52,8 @@ def read_agent(archive: zipfile.ZipFile, decisions: DecisionSet | None) -> Agent
 
 
 def _decision_set(header: dict[str, Any], passed: DecisionSet | None) -> DecisionSet:
-    kind, arguments = header["decisions"]["kind"], header["decisions_arguments"]
+    kind = header["decisions"]["kind"]
+    arguments = header["decisions_arguments"]
     if arguments is not None:
         passed = STORED_SETS[checks.one_of("decision set", kind, STORED_SETS)](**arguments)
     if passed is None or passed.n != header["decisions"]["n"]:
@@ -65,7 +66,8 @@ def _build(header: dict[str, Any], decisions: DecisionSet) -> Agent:
     cls, _ = registry.resolve(checks.one_of("agent", header["agent"], registry.agent_names()))
     problem = Problem(decisions, **header["problem"])
     agent: Agent = cls(problem, **header["given"])
-    stored, today = header["parameters"], parameters_in_use(agent)
+    stored = header["parameters"]
+    today = parameters_in_use(agent)
     if changed := {name: value for name, value in stored.items() if today.get(name) != value}:
         agent = cls(problem, **{**header["given"], **changed})
         if any(parameters_in_use(agent).get(name) != value for name, value in stored.items()):

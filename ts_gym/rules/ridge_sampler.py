@@ -56,7 +56,9 @@ class RidgeSampler(LinearSampler):
             raise ValueError("standardise= is for a context, and not for decisions")
         self.standardise = None
         self.intercept = regularization is None if intercept is None else bool(intercept)
-        self.n_arms, self.n_models, self.n_weights = decisions.size, 1, decisions.n
+        self.n_arms = decisions.size
+        self.n_models = 1
+        self.n_weights = decisions.n
         if regularization is None:
             regularization = (FIRM if decisions.clips_scores else VAGUE) * self._length() ** 2
         elif checks.number("regularization", regularization, 0) == 0:
@@ -87,16 +89,19 @@ class RidgeSampler(LinearSampler):
         self.follow = self.follow_available = Call(nothing)
         if not self.on_decisions:
             return super().new_fit(keys)
-        decisions, lanes = self.problem.decisions, len(keys)
+        decisions = self.problem.decisions
+        lanes = len(keys)
         ridge: Ridge | DiagonalRidge
         if isinstance(decisions, Experts):
             ridge = DiagonalRidge(decisions.n, lanes, self.regularization)
         else:
             self.check_size(lanes)
             ridge = Ridge(decisions.n, lanes, self.regularization)
-        squares, leader = Squares(self.guess, 0.0, lanes), Leader(decisions, self.turn, keys)
+        squares = Squares(self.guess, 0.0, lanes)
+        leader = Leader(decisions, self.turn, keys)
         self.noises = squares.noise
-        self.follow, self.follow_available = leader.follow, Call(leader.follow_available)
+        self.follow = leader.follow
+        self.follow_available = Call(leader.follow_available)
         prior = Prior(self.regularization, self.intercept, self.adapts, self._length())
         return DecisionFit(self.turn, decisions, ridge, squares, leader, prior)
 

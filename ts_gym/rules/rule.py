@@ -192,7 +192,8 @@ class Rule(Kernel):
 
     def take_on(self, problem: Problem, parameters: dict[str, Any]) -> None:
         """Tune to a problem, or raise `Unsuitable`."""
-        self.problem, self.given_parameters = problem, parameters
+        self.problem = problem
+        self.given_parameters = parameters
         feedback = problem.feedback
         advice = _advice_on_binary(problem.decisions) if feedback is Feedback.SEMI_BANDIT else ""
         if not feedback.covers(self.needs):

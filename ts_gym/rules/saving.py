@@ -92,7 +92,8 @@ def _changed_attributes(rule: Rule, new: Rule) -> dict[str, Any]:
     new_shapes = {path: array.shape for path, array in state_of(new).items()}
     lost = [path for path, array in state_of(rule).items() if array.shape != new_shapes.get(path)]
     in_arrays = {id(part) for _, part in parts_of(rule)}
-    before, changed = new.__getstate__(), {}
+    before = new.__getstate__()
+    changed = {}
     for name, value in rule.__getstate__().items():
         kept_elsewhere = id(value) in in_arrays or isinstance(value, Kernel | Link | Face | Problem)
         if kept_elsewhere or callable(value) or name in scratch_of(type(rule)):

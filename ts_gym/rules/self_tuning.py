@@ -47,7 +47,8 @@ class SelfTuningLeader(GaussianLeader):
         self.untie = self.leader.untier()
         # A level common to all rewards would use up digits, so it is totalled apart.
         self.centres = decisions.geometry.constant_sum and not decisions.clips_scores
-        self.tops, self.levels = aligned(np.zeros(len(keys))), aligned(np.zeros(len(keys)))
+        self.tops = aligned(np.zeros(len(keys)))
+        self.levels = aligned(np.zeros(len(keys)))
         self.drawn: _DrawnArm | _DrawnVector
         if isinstance(decisions, FiniteSet):
             self.drawn = _DrawnArm(decisions, self.draft)
@@ -132,7 +133,8 @@ class _DrawnArm(Kernel):
     scratch = ["hindsight", "values", "earned"]
 
     def __init__(self, decisions: FiniteSet, draft: Turn) -> None:
-        self.arms, self.available = draft.arms, draft.available
+        self.arms = draft.arms
+        self.available = draft.available
         self.hindsight = aligned(np.zeros_like(draft.scores))
         self.values, self.evaluate = decisions.payoffs(self.hindsight)
         self.earned = aligned(np.zeros(len(self.arms)))
@@ -157,7 +159,8 @@ class _DrawnVector(Kernel):
     scratch = ["action", "hindsight", "best", "sizes"]
 
     def __init__(self, decisions: DecisionSet, draft: Turn) -> None:
-        self.decisions, self.action = draft.decisions, draft.scores
+        self.decisions = draft.decisions
+        self.action = draft.scores
         self.plays_scores = not decisions.encodes_decisions
         self.hindsight, self.best = (aligned(np.zeros_like(draft.scores)) for _ in range(2))
         self.solve = decisions.oracle(self.hindsight, self.best)

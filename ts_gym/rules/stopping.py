@@ -73,7 +73,8 @@ class Stopping(Rule):
 
 def _test(rule: Stopping, t: int, delta: float) -> Flags:
     pulls, means, sigma = _evidence(rule)
-    settled, rivals = np.ones(pulls.shape[1], bool), rule.n_arms - 1
+    settled = np.ones(pulls.shape[1], bool)
+    rivals = rule.n_arms - 1
     if not rivals:
         return settled
     # Only the recommended arm is tested, so a prior that still favours another delays the stop.

@@ -60,7 +60,8 @@ class Weights(HasChances):
         return 1.0
 
     def start(self, keys: KeyChain) -> None:
-        decisions, lanes = self.problem.decisions, len(keys)
+        decisions = self.problem.decisions
+        lanes = len(keys)
         assert isinstance(decisions, FiniteSet)
         self.gains, self._evaluate = decisions.payoffs(self.turn.feedback)
         beliefs = spread_out(self.first_belief(), self.n_arms, lanes)

@@ -46,7 +46,8 @@ class BatchedPlayer(Player):
         agent = self.factory(env, seed=seeds.tolist())
         observations, _ = env.reset(seed=seeds)
         played = play_rounds(env, agent, observations)
-        game, n_arms = env.game, count_arms(self.env)
+        game = env.game
+        n_arms = count_arms(self.env)
         curve = np.empty((len(seeds), len(rounds)))
         arms = np.empty(curve.shape, arm_type(n_arms))
         for checkpoint, left in enumerate(np.diff(rounds, prepend=0).tolist()):

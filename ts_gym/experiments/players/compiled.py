@@ -42,8 +42,10 @@ class CompiledPlayer(Player):
     threaded = True
 
     def __init__(self, env: OnlineEnv, agent: Agent) -> None:
-        self.env, self.agent = env, agent
-        self.description, self.uses_range = repr(agent), agent.uses_range
+        self.env = env
+        self.agent = agent
+        self.description = repr(agent)
+        self.uses_range = agent.uses_range
         self.cells = max(env.cells, agent.cells)
         state = 8 * env.memory + sum(array.nbytes for array in state_of(agent).values())
         self.width = max(1, min(self._best_width(), MOST_STATE_BYTES // (1 + state)))
@@ -71,7 +73,8 @@ class CompiledPlayer(Player):
         return type(self.agent)
 
     def batches(self, seeds: Ints, rounds: Ints, tick: Tick) -> Iterator[Measures]:
-        lanes, match = self._lanes_for(len(seeds)), None
+        lanes = self._lanes_for(len(seeds))
+        match = None
         for first in range(0, len(seeds), lanes):
             wanted = seeds[first : first + lanes]
             filled = np.resize(wanted, lanes).astype(np.uint64)  # the last batch repeats some

@@ -41,12 +41,15 @@ class FastForwardPlayer(CompiledPlayer):
 
     def _run(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
         run, means = self._start(seeds)
-        gaps, regret, t = means.max() - means, [], 0
+        gaps = means.max() - means
+        regret = []
+        t = 0
         arms = []
         for checkpoint in rounds.tolist():
             # The checkpoint's own round is played alone, so that its arm shows in the pulls.
             while t < checkpoint - 1:
-                before, t = t, run.advance(checkpoint - 1)
+                before = t
+                t = run.advance(checkpoint - 1)
                 tick(t - before)
             earlier_pulls = run.pulls.copy()
             t = run.advance(checkpoint)

@@ -31,7 +31,9 @@ class LoopPlayer(Player):
     """`plain` says that nothing stands between the agent and one of our own environments."""
 
     def __init__(self, env: gym.Env[Any, Any], factory: Any, example: Any, plain: bool) -> None:
-        self.env, self.factory, self.plain = env, factory, plain
+        self.env = env
+        self.factory = factory
+        self.plain = plain
         self.description = repr(example) if isinstance(example, Agent) else type(example).__name__
         self.uses_range = isinstance(example, Agent) and example.uses_range
         self.protocol = example.protocol if isinstance(example, Trained) else ""
@@ -63,7 +65,8 @@ class LoopPlayer(Player):
         reader = PullReader(base) if wrapped else ArmReader(env)  # type: ignore[arg-type]
         curve: list[float] = []
         arms: list[int] = []
-        earned, t, told = 0.0, 0, 0
+        earned = 0.0
+        t = told = 0
         # The last checkpoint holds the run's end, which an outside environment chooses itself.
         stops = iter([*rounds[:-1], -1])
         stop = next(stops)

@@ -86,7 +86,8 @@ class Match:
         self, env: OnlineEnv, agent: Agent, seeds: Seeds, rounds: Ints, reused: bool
     ) -> None:
         game_keys, rule_keys = NotedKeys(seeds, Role.ENVIRONMENT), NotedKeys(seeds, Role.AGENT)
-        self.env, self.horizon = env, int(rounds[-1])
+        self.env = env
+        self.horizon = int(rounds[-1])
         self.game = env.build_game(game_keys)
         self.rule = agent.spawn(rule_keys, self.game.turn)
         self.runs = _Runs(self.rule, self.game, rounds)
@@ -105,7 +106,8 @@ class Match:
         return True
 
     def play(self, cells: int, runs: int, tick: Tick) -> None:
-        t, length = 0, 1 + FIRST_SLICE_WORK // (cells * runs)
+        t = 0
+        length = 1 + FIRST_SLICE_WORK // (cells * runs)
         while t < self.horizon:
             length = min(length, self.horizon - t)
             t += length

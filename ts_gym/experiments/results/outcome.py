@@ -45,10 +45,12 @@ class Outcome:
     ) -> "Outcome":
         """All that is known before the runs."""
         outcome = cls(player.description, player.protocol, player.uses_range)
-        outcome.n_arms, outcome.arm_labels = count_arms(env), arm_labels(env)
+        outcome.n_arms = count_arms(env)
+        outcome.arm_labels = arm_labels(env)
         outcome.fixed_means = has_fixed_means(env)
         if bound := player.bound(rounds):
-            outcome.bound_source, outcome.bound = bound.source, np.asarray(bound.values, float)
+            outcome.bound_source = bound.source
+            outcome.bound = np.asarray(bound.values, float)
             if np.isnan(outcome.bound).any():
                 raise ValueError(f"the bound of {player.description} is NaN")
             trivial = math.inf if worst_round is None else worst_round * int(rounds[-1])
@@ -126,7 +128,8 @@ class Outcome:
         row["bound"] = math.nan if self.bound is None else float(self.bound[-1])
         row["vacuous"] = self.vacuous
         if not known:
-            row["reward_low"], row["reward_high"] = low, high
+            row["reward_low"] = low
+            row["reward_high"] = high
         for name in ("best_share", "switches"):
             if name in self.measures:
                 row[name] = float(self.measures[name].mean())
