@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ts_gym import read_rewards
 from ts_gym.data import read_sheet
 
-CLEAN = "date,Ann,Bob\n2024-01-30,1.5,-2\n2024-01-31,0.25,1200.5\n2024-02-01,3,0.125\n"
+CLEAN = "date,Arima,Lasso\n2024-01-30,1.5,-2\n2024-01-31,0.25,1200.5\n2024-02-01,3,0.125\n"
 VALUES = [[1.5, -2], [0.25, 1200.5], [3, 0.125]]
 HEADER, *ROWS = CLEAN.splitlines()
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
@@ -55,7 +55,9 @@ SAME = {
     .replace("1.5", "$1.50")
     .replace("0.125", "12.5%"),
     "pandas index": lines("," + HEADER, *(f"{i},{row}" for i, row in enumerate(ROWS))),
-    "row names from R": lines("Ann,Bob", *(f'"{i + 1}"{row[10:]}' for i, row in enumerate(ROWS))),
+    "row names from R": lines(
+        "Arima,Lasso", *(f'"{i + 1}"{row[10:]}' for i, row in enumerate(ROWS))
+    ),
     "dates last": re.sub(r"(?m)^([^,]*),(.*)$", r"\2,\1", CLEAN),
     "newest first": lines(HEADER, *ROWS[::-1]),
     "day first": dated("30/01/2024", "31/01/2024", "01/02/2024"),
@@ -67,7 +69,7 @@ SAME = {
     "words that start like months": dated("Market 1", "Market 2", "Market 3"),
     "seasons": dated("2018/19", "2019/20", "2020/21"),
     "month and year": lines(
-        "month,year,Ann,Bob",
+        "month,year,Arima,Lasso",
         *(d + row[10:] for d, row in zip(["12,2023", "1,2024", "2,2024"], ROWS, strict=True)),
     ),
     "date and hour": CLEAN.replace("date,", "date,hour,")
@@ -75,7 +77,7 @@ SAME = {
     .replace("-31,", "-31,4,")
     .replace("-01,", "-01,7,"),
     "counter called #": dated("1", "2", "3").replace("date", "#"),
-    "header as a comment": lines("# Ann,Bob", *(row[11:] for row in ROWS)),
+    "header as a comment": lines("# Arima,Lasso", *(row[11:] for row in ROWS)),
     "a year as the title": "2024\n" + CLEAN,
     "two rows of totals": dated("a", "b", "c") + "Total loss,4.75,1198.625\nAverage,1,2\n",
     "a column of remarks": lines(
@@ -92,7 +94,7 @@ SAME = {
 @pytest.mark.parametrize("form", SAME)
 def test_files_as_people_save_them_give_the_same_table(form):
     table = read_rewards(saved(SAME[form]))
-    assert (table.to_numpy().tolist(), list(table.columns)) == (VALUES, ["Ann", "Bob"])
+    assert (table.to_numpy().tolist(), list(table.columns)) == (VALUES, ["Arima", "Lasso"])
 
 
 @pytest.mark.parametrize(
@@ -128,12 +130,14 @@ def test_time_is_read_from_all_label_columns_together():
         ("date,time", ["2024-01-02,09:00", "2024-01-01,17:00", "2024-01-01,09:00"]),
     ]:
         text = lines(
-            f"{header},Ann,Bob",
+            f"{header},Arima,Lasso",
             *(label + row[10:] for label, row in zip(labels, ROWS[::-1], strict=True)),
         )
         assert read_rewards(saved(text)).to_numpy().tolist() == VALUES
     assert read_rewards(saved(SAME["pandas index"]), index="date").to_numpy().tolist() == VALUES
-    frame = pd.DataFrame(VALUES, pd.period_range("2024-01", periods=3, freq="M"), ["Ann", "Bob"])
+    frame = pd.DataFrame(
+        VALUES, pd.period_range("2024-01", periods=3, freq="M"), ["Arima", "Lasso"]
+    )
     frame[::-1].to_parquet("periods.parquet")
     frame.set_index([["a", "c", "b"], [5, 1, 3]]).to_parquet("levels.parquet")
     for name in ("periods.parquet", "levels.parquet"):
@@ -214,20 +218,20 @@ def test_what_the_values_mean():
         (
             CLEAN.replace("0.25", ""),
             {},
-            r"row 2 \(line 3\), column 'Ann': the cell is missing.*columns=.*drop_incomplete",
+            r"row 2 \(line 3\), column 'Arima': the cell is missing.*columns=.*drop_incomplete",
         ),
         (
             "Title\n\n" + CLEAN.replace("-2\n", "oops\n"),
             {},
-            r"line 4\), column 'Bob': 'oops' is not",
+            r"line 4\), column 'Lasso': 'oops' is not",
         ),
         ("x,a,b\nfirst,oops,1\nsecond,1,2\nthird,1,2\n", {}, "line 2.*'oops'"),
-        (CLEAN.replace("0.25", "inf"), {}, "line 3.*'Ann'"),
-        (CLEAN, {"values": "prices"}, "line 2.*'Bob'.*must be positive"),
-        (CLEAN.replace(",1200.5", ""), {}, "ragged row: line 3.*'Bob'.*drop_incomplete"),
+        (CLEAN.replace("0.25", "inf"), {}, "line 3.*'Arima'"),
+        (CLEAN, {"values": "prices"}, "line 2.*'Lasso'.*must be positive"),
+        (CLEAN.replace(",1200.5", ""), {}, "ragged row: line 3.*'Lasso'.*drop_incomplete"),
         (CLEAN.replace(",1200.5", ",1,2"), {}, "ragged row: line 3"),
-        (CLEAN.replace("Bob", " Ann "), {}, "duplicate name 'Ann'.*2 and 3"),
-        (CLEAN, {"values": "forecasts", "target": "Bbo"}, "unknown target.*'Bob'"),
+        (CLEAN.replace("Lasso", " Arima "), {}, "duplicate name 'Arima'.*2 and 3"),
+        (CLEAN, {"values": "forecasts", "target": "Lasos"}, "unknown target.*'Lasso'"),
         (CLEAN, {"values": "forecasts"}, "target="),
         (CLEAN, {"values": "price"}, "Did you mean 'prices'"),
         (dated("2024-01-30", "2024-03-01", "2024-02-01"), {}, "line 4.*out of order.*order="),
@@ -240,7 +244,7 @@ def test_what_the_values_mean():
         ("a,b\nerr,0.1\n3,0.2\n2,0.3\n1,0.4\n", {}, "line 2.*'a'"),
         ("a,b\n1,0.1\n,0.2\n4,0.3\n9,0.4\n", {}, "line 3.*'a'.*missing"),
         ("inf,2\n1,2\n3,1\n2,2\n", {}, "line 1"),
-        (CLEAN.replace("Bob\n", "Bob\n,USD,EUR\n"), {}, "line 2.*'Ann'.*USD"),
+        (CLEAN.replace("Lasso\n", "Lasso\n,USD,EUR\n"), {}, "line 2.*'Arima'.*USD"),
         ("round,a,b\n1,1.5,2\n2,2.5,3\n3,1,1\n,5,6\n", {}, "line 5.*like the other labels"),
         (dated("a", "b", "c"), {"order": "sorted"}, "no order"),
         (CLEAN, {"loss": "squared"}, "forecasts"),
@@ -259,18 +263,18 @@ def test_the_ways_out_work():
     holed = saved(CLEAN.replace("0.25", "n/a") + f"2024-02-02,5\n{HEADER}\n")
     sheet = read_sheet(holed, drop_incomplete=True)
     assert (sheet.rewards.to_numpy().tolist(), sheet.dropped_rows) == ([VALUES[0], VALUES[2]], 3)
-    assert read_rewards(saved(CLEAN.replace("0.25", "")), columns=["Bob"])["Bob"].tolist() == [
+    assert read_rewards(saved(CLEAN.replace("0.25", "")), columns=["Lasso"])["Lasso"].tolist() == [
         -2,
         1200.5,
         0.125,
     ]
     shuffled = saved(lines(HEADER, ROWS[1], ROWS[2], ROWS[0]))
     assert read_rewards(shuffled, order="sorted").to_numpy().tolist() == VALUES
-    assert read_rewards(shuffled, order="file")["Ann"].tolist() == [0.25, 3, 1.5]
+    assert read_rewards(shuffled, order="file")["Arima"].tolist() == [0.25, 3, 1.5]
     assert read_rewards(saved("a;b\n1.234;2.345\n"), decimal=",").to_numpy().tolist() == [
         [1234, 2345]
     ]
-    Path("japanese.csv").write_bytes(CLEAN.replace("Ann", "東京").encode("shift-jis"))
+    Path("japanese.csv").write_bytes(CLEAN.replace("Arima", "東京").encode("shift-jis"))
     with pytest.raises(ValueError, match="encoding="):
         read_rewards("japanese.csv", encoding="utf-8")
     assert "東京" in read_rewards("japanese.csv", encoding="shift-jis")
