@@ -47,12 +47,12 @@ class Conjugate(Thompson, Averaging):
         return Beta(arm.a + win, arm.b + (1 - win))
 
     @compiled
-    def _count_reward(self, t: int) -> None:
+    def learn(self, t: int) -> None:
         revise(self.beliefs, self.turn.arms, self.updated, self.turn.rewards)
         if not self.sigma:
             revise(self.shapes, self.turn.arms, self.counted, self.turn.rewards)
 
-    learn = _count_reward
+    _count_reward = learn  # for a subclass that does more
 
     def start_shapes(self, keys: KeyChain) -> None:
         n_betas = 1 if self.sigma else self.n_arms  # compiled code needs the arrays either way
