@@ -26,7 +26,8 @@ class FPL(PerturbedLeader):
             horizon. "auto" is sqrt(D / (2 R A1)), and the default where there is no horizon.
     """
 
-    stream, noise_law = Uniforms, UNIFORM
+    stream = Uniforms
+    noise_law = UNIFORM
 
     def tune(self, epsilon: float | None = None, delta: float | str | None = None) -> None:
         if epsilon is not None and delta is not None:
@@ -37,9 +38,13 @@ class FPL(PerturbedLeader):
             checks.one_of("delta", delta, ["auto"])
             c = self.require_constants(", or a number as delta")
             delta = math.sqrt(c.D / (2 * c.R * c.A1))
-        self.delta = None if delta is None else checks.positive("delta", delta)
-        self.epsilon = None if self.delta else self.given_or_best(epsilon)
-        self.side = 1 / (self.delta or self.epsilon or 1)
+        self.delta = self.epsilon = None
+        if delta is None:
+            self.epsilon = self.given_or_best(epsilon)
+            self.side = 1 / (self.epsilon or 1)
+        else:
+            self.delta = checks.positive("delta", delta)
+            self.side = 1 / self.delta
         self.signed_side = noise_sign(self.problem.decisions) * self.side
         self.grows = self.delta is not None
 
@@ -71,11 +76,13 @@ class FPLStar(PerturbedLeader):
         epsilon: By default sqrt(D (1 + ln n) / (R A1 T)), which minimises the bound.
     """
 
-    stream, noise_law = Laplaces, LAPLACE
+    stream = Laplaces
+    noise_law = LAPLACE
 
     def tune(self, epsilon: float | None = None) -> None:
         if epsilon is None:
-            c, horizon = self.require_constants(", or epsilon="), self.require_horizon("epsilon=")
+            c = self.require_constants(", or epsilon=")
+            horizon = self.require_horizon("epsilon=")
             epsilon = math.sqrt(c.D * (1 + math.log(c.n)) / (c.R * c.A1 * horizon))
         self.epsilon = checks.positive("epsilon", epsilon)
 
@@ -91,7 +98,8 @@ class FPLStar(PerturbedLeader):
         assert problem.reward_range
         low, high = problem.reward_range
         if shape.constant_sum:
-            problem, low = problem.with_range(0, high - low), 0
+            problem = problem.with_range(0, high - low)
+            low = 0
         if not setting.plain_hindsight or low < 0 or np.min(shape.low) < 0:
             return None
         c = problem.constants()

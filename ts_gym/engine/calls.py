@@ -53,7 +53,8 @@ def machine_code(function: Any, arguments: layout.Struct) -> tuple[Any, int, Any
 @contextmanager
 def _compiling(name: str) -> Iterator[None]:
     """Watch the compiler, and spare it the search for garbage among its many objects."""
-    collecting, watcher = gc.isenabled(), _Watcher(name)
+    collecting = gc.isenabled()
+    watcher = _Watcher(name)
     gc.disable()
     try:
         with event.install_listener("numba:compile", watcher):
@@ -75,14 +76,16 @@ class _Watcher(event.Listener):
     """Logs once if the compiler starts, as it does not on a cache hit, and vets users' code."""
 
     def __init__(self, name: str) -> None:
-        self.unannounced = [name]
+        self.name = name
+        self.announced = False
         self.suspect: Any = None
         """The innermost function of a user's that did not compile, or else the last that did."""
         self.failed = False
 
     def on_start(self, start: Any) -> None:
-        if self.unannounced:
-            compiling_log.info("compiling %s", self.unannounced.pop())
+        if not self.announced:
+            self.announced = True
+            compiling_log.info("compiling %s", self.name)
         if faults.is_users(function := start.data["dispatcher"].py_func):
             faults.vet(function)
 
@@ -128,7 +131,10 @@ class Call(Link):
     def _interpret(self, t: int) -> None:
         takes_round = self.function.__code__.co_argcount > len(self.arguments)
         with np.errstate(all="ignore"):
-            self.function(*self.arguments, *[t] * takes_round)
+            if takes_round:
+                self.function(*self.arguments, t)
+            else:
+                self.function(*self.arguments)
 
 
 class Callback(Link):

@@ -55,7 +55,8 @@ def fault(function: Any, line: int | None, cause: str) -> TypeError:
         line += 1
     shown = linecache.getline(code.co_filename, line).strip()
     place = f'File "{code.co_filename}", line {line}, in {function.__qualname__}'
-    return Fault("\n".join(filter(None, [f"{place}:", shown and f"    {shown}", f"{cause}."])))
+    quoted = f"    {shown}\n" if shown else ""
+    return Fault(f"{place}:\n{quoted}{cause}.")
 
 
 def vet(function: Any) -> None:
@@ -101,7 +102,8 @@ def check_result(cls: type, function: Any, returns: bool, certain: bool) -> None
     """An override must return a value if and only if the method that it replaces does."""
     if not is_users(function):
         return
-    name, model = function.__name__, _model(cls, function)
+    name = function.__name__
+    model = _model(cls, function)
     if model is None:
         return
     if returns and model.__annotations__["return"] is None:

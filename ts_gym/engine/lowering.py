@@ -45,7 +45,8 @@ class MethodType(types.Callable):
     """A method bound to a kernel or, with no owner, a link."""
 
     def __init__(self, owner: KernelType | None = None, function: Any = None) -> None:
-        self.owner, self.function = owner, function
+        self.owner = owner
+        self.function = function
         super().__init__(f"{owner}.{function.__name__}" if function else "link")
 
     @property
@@ -127,7 +128,8 @@ def make_array(context: Any, builder: Any, kind: Any, data: Any, shape: list[Any
     strides = [WORD(context.get_abi_sizeof(context.get_data_type(kind.dtype)))]
     for length in reversed(shape[1:]):
         strides.insert(0, builder.mul(strides[0], length))
-    model, array = context.data_model_manager[kind], context.get_constant_null(kind)
+    model = context.data_model_manager[kind]
+    array = context.get_constant_null(kind)
     for name, value in (
         ("data", data),
         ("itemsize", strides[-1]),
@@ -162,7 +164,8 @@ def _call_method(context: Any, builder: Any, called: Any, values: Any) -> Any:
     method, *kinds = called.args
     if method.owner is not None:
         return functions.call(context, builder, method.function, (method.owner, *kinds), values)
-    link, t = values[0], values[1] if kinds else WORD(0)
+    link = values[0]
+    t = values[1] if kinds else WORD(0)
     entry = context.call_conv.get_function_type(types.none, ENTRY_ARGUMENTS)
     code = builder.inttoptr(_word(builder, link, 0), entry.as_pointer())
     status, _ = context.call_conv.call_function(
@@ -177,12 +180,16 @@ def entry_point(function: Any, arguments: Struct) -> Callable[[int, int], None]:
     """`function` on the arguments stored at an address, and on the round if it takes one more."""
     holder = KernelType(arguments)
     takes_round = function.__code__.co_argcount > len(holder.places)
-    kinds = [numba_type(kind) for _, kind in arguments.fields] + [types.int64] * takes_round
+    kinds = [numba_type(kind) for _, kind in arguments.fields]
+    if takes_round:
+        kinds.append(types.int64)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         words = builder.inttoptr(values[0], WORD.as_pointer())
         stored = [read_field(context, builder, holder, words, name) for name in holder.places]
-        functions.call(context, builder, function, kinds, stored + [values[1]] * takes_round)
+        if takes_round:
+            stored.append(values[1])
+        functions.call(context, builder, function, kinds, stored)
         return context.get_dummy_value()
 
     @intrinsic

@@ -34,7 +34,8 @@ def _members(holder: Any) -> Iterator[tuple[str, Any]]:
     if not isinstance(holder, Kernel):
         yield from holder._asdict().items()
         return
-    scratch, attributes = scratch_of(type(holder)), holder.__getstate__()
+    scratch = scratch_of(type(holder))
+    attributes = holder.__getstate__()
     for name, part in attributes.items():
         if name not in scratch:
             plain = name.lstrip("_")
@@ -49,7 +50,9 @@ def state_of(kernel: Kernel) -> dict[str, NDArray[Any]]:
 
 def within_reach(*roots: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
     """Every kernel that these hold or call, and every array that any of them can write."""
-    kernels, arrays, seen = [], [], set()
+    kernels = []
+    arrays = []
+    seen = set()
     waiting: list[Any] = list(roots)
     for part in waiting:
         if id(part) in seen:
@@ -69,23 +72,29 @@ def within_reach(*roots: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
 
 
 class Snapshot:
-    """The contents of some C-contiguous arrays, which can be put back."""
+    """The contents of some arrays, which can be put back."""
 
     def __init__(self, arrays: Iterable[NDArray[Any]]) -> None:
-        views = (array.data.cast("B") for array in arrays if array.size)
-        self._kept = [(view, view.tobytes()) for view in views]
+        self._kept: list[tuple[Any, Any]] = []
+        for array in arrays:
+            if not array.size:
+                continue
+            if array.dtype.kind in "biufc" and array.flags.c_contiguous:
+                view = array.data.cast("B")  # three times as quick as NumPy, on small arrays
+                self._kept.append((view, view.tobytes()))
+            else:  # a user's class may keep any kind
+                self._kept.append((np.atleast_1d(array), array.copy()))
 
     def restore(self) -> None:
-        for view, contents in self._kept:  # three times as quick as NumPy, on small arrays
+        for view, contents in self._kept:
             view[:] = contents
 
 
 def all_or_nothing(kernel: Kernel, change: Callable[[int], None], t: int) -> None:
     """Undo the change if it raises part-way, as one that calls a user's code can."""
-    before = [(array, array.copy()) for array in state_of(kernel).values()]
+    before = Snapshot(state_of(kernel).values())
     try:
         change(t)
     except BaseException:
-        for array, kept in before:
-            array[...] = kept
+        before.restore()
         raise

@@ -81,7 +81,8 @@ class _GivenOrDrawn(BanditEnv):
     def means_in(self, options: dict[str, Any], copies: int | None) -> Floats:
         for name in options:
             checks.one_of("reset option", name, ["means"])
-        means, n = checks.numbers("means", options["means"]), self.problem.decisions.n
+        means = checks.numbers("means", options["means"])
+        n = self.problem.decisions.n
         if means.shape not in ((n,), (copies, n)):
             raise ValueError(f"means must be one for each of {n} arms, not of shape {means.shape}")
         checks.inside("means", means, *self._ends)
@@ -120,7 +121,7 @@ class BernoulliBanditEnv(_GivenOrDrawn):
         given, implied = self.read_means(means, n_arms)
         availability = read_availability(availability)
         problem = bandit_problem(n_arms, given, horizon, None, availability, {"the prior": implied})
-        setting = stationary(given, True)
+        setting = stationary(given, bernoulli=True)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
 
@@ -153,14 +154,15 @@ class GaussianBanditEnv(_GivenOrDrawn):
         given, implied = self.read_means(means, n_arms)
         noises = checks.array("noise", noise, 1, 0) if np.ndim(noise) else None
         places = places_of(self.names, labels_of(noise), "noise to the means")
-        noises = noises if places is None or noises is None else noises[places]
+        if noises is not None and places is not None:
+            noises = noises[places]
         largest = checks.positive("noise", noise if noises is None else noises.max())
         sizes = {"the prior": implied, "noise": None if noises is None else len(noises)}
         availability = read_availability(availability)
         problem = bandit_problem(n_arms, given, horizon, largest, availability, sizes)
         self._noises = noises
         by_arm = np.full(problem.decisions.n, largest) if noises is None else noises
-        setting = replace(stationary(given, False), noise=by_arm)
+        setting = replace(stationary(given, bernoulli=False), noise=by_arm)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
     def usual_means(self, keys: KeyChain) -> Floats:
@@ -202,12 +204,12 @@ class LawBanditEnv(BanditEnv):
         availability = read_availability(availability)
         horizon = default_horizon(horizon, availability)
         problem = Problem(own.n, "bandit", horizon, own.reward_range, noise=own.noise)
-        setting = stationary(own.means, False)
+        setting = stationary(own.means, bernoulli=False)
         super().__init__(problem, setting, observation, render_mode, availability, delay, batch)
 
     @property
     def memory(self) -> int:
-        return super().memory + self._laws.n * self._laws.block(self.problem.horizon or 1)
+        return super().memory + self._laws.memory(self.problem.horizon or 1)
 
     def new_law(self, choice: Choice, keys: KeyChain) -> Law:
         return DrawnLaw(Draws(self._laws, self.problem.horizon or 1, keys), choice.arms)

@@ -133,13 +133,14 @@ class LinearExpertsEnv(OnlineEnv):
         horizon = horizon_within(horizon, None)
         problem = replace(problem, horizon=horizon, reward_range=ends, noise=laws.noise)
         _check_sizes_of_rewards(problem)
-        worst, cost = _worst_round(problem), problem.switching_cost
+        worst = _worst_round(problem)
+        cost = problem.switching_cost
         return problem, Setting("gaps", worst, switching_cost=cost, fixed_instance=True)
 
     @property
     def memory(self) -> int:
-        laws = self._laws
-        return super().memory + (laws.n * laws.block(self.problem.horizon or 1) if laws else 0)
+        draws = self._laws.memory(self.problem.horizon or 1) if self._laws else 0
+        return super().memory + draws
 
     def shared_parts(self) -> list[Any]:
         # Each episode plays a copy of the adversary.

@@ -26,11 +26,14 @@ class Rows(Means):
         shuffle: bool,
         keys: KeyChain,
     ) -> None:
-        self.contexts, self.answers, self.context = contexts, answers, context
+        self.contexts = contexts
+        self.answers = answers
+        self.context = context
         self.values = np.zeros((n_arms, len(keys)))
         self.dice = Dice(keys.take())
         self.shuffle = shuffle
-        self.order = np.tile(np.arange(len(contexts) * shuffle, dtype=np.int32), (len(keys), 1))
+        rows = np.arange(len(contexts) if shuffle else 0, dtype=np.int32)
+        self.order = np.tile(rows, (len(keys), 1))
 
     @compiled
     def set_values(self, row: int, lane: int) -> None:
@@ -67,7 +70,10 @@ class RewardedRows(Rows):
             self.values[k, lane] = self.answers[row, k]
 
 
-SAFE, PLAIN, JACKPOT, WHEEL_NOISE = 1.2, 1.0, 50.0, 0.01
+SAFE = 1.2
+PLAIN = 1.0
+JACKPOT = 50.0
+WHEEL_NOISE = 0.01
 
 
 class Wheel(Means):
@@ -81,7 +87,8 @@ class Wheel(Means):
     scratch = ["context"]
 
     def __init__(self, delta: float, context: Floats, keys: KeyChain) -> None:
-        self.delta, self.context = delta, context
+        self.delta = delta
+        self.context = context
         self.values = np.zeros((5, len(keys)))
         self.spins = Uniforms(keys.take(), 2)
 

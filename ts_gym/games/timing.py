@@ -33,7 +33,8 @@ class Shelf(Kernel):
 
     def __init__(self, live: NDArray[Any], slots: int, changes: bool) -> None:
         self.live = live
-        self.copies = aligned(np.zeros((slots, live.size * changes), live.dtype))
+        size = live.size if changes else 0
+        self.copies = aligned(np.zeros((slots, size), live.dtype))
 
     @compiled
     def keep(self, slot: int) -> None:
@@ -51,7 +52,9 @@ class Late(Timing):
 
     def __init__(self, problem: Problem, turn: Turn) -> None:
         assert problem.horizon
-        self.delay, self.batch, self.horizon = problem.delay, problem.batch, problem.horizon
+        self.delay = problem.delay
+        self.batch = problem.batch
+        self.horizon = problem.horizon
         self.slots = slots = problem.most_awaited
         listed = problem.decisions.size > 0
         self.context = Shelf(turn.context, slots, True)

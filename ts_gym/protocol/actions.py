@@ -12,16 +12,22 @@ from ts_gym.protocol.names import places_by_name
 from ts_gym.protocol.problem import Problem
 from ts_gym.protocol.turn import Turn
 
+CHOSE_OUTSIDE = "the agent chose an action outside the space"
+CHOSE_UNAVAILABLE = "the agent chose an arm that is not available"
+
 
 class Actions:
     """Translates between Gymnasium's actions and a turn. `lanes=None` means a single copy."""
 
     def __init__(self, problem: Problem, turn: Turn, lanes: int | None) -> None:
-        self.set, self.turn, self.lanes = problem.decisions, turn, lanes
+        self.set = problem.decisions
+        self.turn = turn
+        self.lanes = lanes
         self.first = problem.first_action
         self.size = self.set.size
         self.batch = () if lanes is None else (lanes,)
-        self.problem, self.names = problem, problem.arms
+        self.problem = problem
+        self.names = problem.arms
         self.places = {name: place for place, name in enumerate(self.names or ())}
         self.single_arm = bool(self.size) and lanes is None
         is_plain = self.single_arm and not self.names and not self.first
@@ -109,10 +115,12 @@ class Actions:
     def check_choice(self) -> None:
         """Refuse an arm that a user's rule has put into the turn, unless it was on offer."""
         arms = self.turn.arms
-        if self.size and not 0 <= arms.min() <= arms.max() < self.size:
-            raise ValueError("the agent chose an action outside the space")
-        if self.size and not self.turn.available[arms, np.arange(len(arms))].all():
-            raise ValueError("the agent chose an arm that is not available")
+        if not self.size:
+            return
+        if not 0 <= arms.min() <= arms.max() < self.size:
+            raise ValueError(CHOSE_OUTSIDE)
+        if not self.turn.available[arms, np.arange(len(arms))].all():
+            raise ValueError(CHOSE_UNAVAILABLE)
 
     def _choices(self) -> str:
         return f"a whole number from {self.first} to {self.first + self.size - 1}"

@@ -14,7 +14,7 @@ from ts_gym.common import checks
 from ts_gym.common.arrays import Flags, Ints
 from ts_gym.common.arrivals import Arrivals
 from ts_gym.common.labelling import as_labels
-from ts_gym.engine import Call, all_or_nothing, parts_of, state_of
+from ts_gym.engine import Call, Snapshot, all_or_nothing, parts_of, state_of
 from ts_gym.numerics.random import Generator
 from ts_gym.numerics.rewinding import Rewinder
 from ts_gym.numerics.seeds import Seeds
@@ -23,6 +23,8 @@ from ts_gym.protocol.feedback import Feedback
 from ts_gym.rules.inputs import Inputs
 from ts_gym.rules.ledger import Ledger
 from ts_gym.rules.rule import NEW, LearnsFromChance, Rule
+
+_PROPENSITY = "propensity=, the chance that the action had"
 
 
 class Face:
@@ -44,7 +46,8 @@ class Face:
         self._needs_features = rule.reads_observations
         self.needs_chance = isinstance(rule, LearnsFromChance)
         self._needs_round = self._needs_features or self.needs_chance
-        self._is_late, self._reads_masks = problem.is_late, problem.masked
+        self._is_late = problem.is_late
+        self._reads_masks = problem.masked
         self._is_users = not rule.built_in
         self._runs: dict[str, Callable[[int], None]] = {}
         self._skips: list[Callable[[int], None]] | None = None
@@ -101,12 +104,13 @@ class Face:
             yield mask
             return
         had_features = self.inputs.has_features
-        with _restoring(self.turn.context, self.turn.features, self.turn.features_change):
-            try:
-                self.inputs.features(observation)
-                yield mask
-            finally:
-                self.inputs.has_features = had_features
+        before = Snapshot([self.turn.context, self.turn.features, self.turn.features_change])
+        try:
+            self.inputs.features(observation)
+            yield mask
+        finally:
+            self.inputs.has_features = had_features
+            before.restore()
 
     def update(
         self, rule: Rule, action: Any, reward: Any, feedback: Any, observation: Any, propensity: Any
@@ -148,14 +152,15 @@ class Face:
     @contextmanager
     def all_or_nothing(self, rule: Rule) -> Iterator[None]:
         """Undo any updates within, if it raises."""
-        notes, arrays = self.notes(), [*state_of(rule).values(), *self.arrays().values()]
-        notes["labels"], copies = dict(notes["labels"]), [array.copy() for array in arrays]
+        notes = self.notes()
+        notes["labels"] = dict(notes["labels"])
+        before = Snapshot([*state_of(rule).values(), *self.arrays().values()])
         try:
             yield
         except BaseException:
-            for array, kept in zip(arrays, copies, strict=True):
-                array[...] = kept
-            self.inputs.has_features, self.turn.features_change[0] = False, 0
+            before.restore()
+            self.inputs.has_features = False
+            self.turn.features_change[0] = 0
             self.restore(notes)
             rule.check_state()
             raise
@@ -187,9 +192,10 @@ class Face:
         ledger = self.ledger
         if arrivals and arrivals.round == ledger.latest_step:
             raise RuntimeError("this late feedback has been learned already")
-        known, latest = ledger.chances, self.turn.chances.copy()
+        known = ledger.chances
+        latest = self.turn.chances.copy()
         if self.needs_chance and propensity is None:
-            ledger.require_answer(played, "propensity=, the chance that the action had")
+            ledger.require_answer(played, _PROPENSITY)
         elif self.needs_chance:
             latest[:] = propensity
         rounds = []
@@ -214,7 +220,8 @@ class Face:
 
     def _learn_each(self, rule: Rule, rounds: list[Any]) -> None:
         turn = self.turn
-        with _restoring(turn.arms, turn.decisions, turn.scores, turn.chances, turn.available):
+        before = Snapshot([turn.arms, turn.decisions, turn.scores, turn.chances, turn.available])
+        try:
             for outcome in rounds[1:]:  # so that nothing is learned if any of them is refused
                 self._admit(*outcome)
             for outcome in rounds:
@@ -222,10 +229,12 @@ class Face:
                 if self._reads_masks:
                     turn.available[...] = self.inputs.mask_within(outcome[3])
                 self._learn(rule)
+        finally:
+            before.restore()
 
     def _require_round(self, played: Any, observation: Any, propensity: Any) -> None:
         if self.needs_chance and propensity is None:
-            self.ledger.require_answer(played, "propensity=, the chance that the action had")
+            self.ledger.require_answer(played, _PROPENSITY)
         if self._needs_features and observation is None:
             if self.turn.features_change[0]:
                 self.ledger.require_answer(played, "observation=, on which the action was chosen")
@@ -295,13 +304,3 @@ def _holds_arrivals(feedback: Any) -> bool:
     """Whether it is the late feedback of each copy of a `SyncVectorEnv`."""
     is_listed = type(feedback) is np.ndarray and feedback.dtype == object and feedback.ndim == 1
     return is_listed and all(type(one) is Arrivals for one in feedback)
-
-
-@contextmanager
-def _restoring(*arrays: NDArray[Any]) -> Iterator[None]:
-    copies = [array.copy() for array in arrays]
-    try:
-        yield
-    finally:
-        for array, kept in zip(arrays, copies, strict=True):
-            array[...] = kept

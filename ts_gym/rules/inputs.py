@@ -17,6 +17,7 @@ from ts_gym.rules.rule import RangeUse, ReadsFeatures, Rule
 
 RELIED_ON = " that the agent relies on: widen its reward_range="
 OVERFLOWS = " in which its sums stay finite: rescale the rewards"
+NAMED_TWICE = "available names an arm twice: if it is a mask, give it as booleans"
 LEAST_PROPENSITY = 1e-12
 
 
@@ -28,7 +29,8 @@ class Inputs:
     def __init__(self, rule: Rule, copies: int | None, watchful: bool, turn: Turn) -> None:
         problem = rule.problem
         ranged = rule.range_use is RangeUse.RELIED_ON
-        self.turn, self.needs = turn, rule.needs
+        self.turn = turn
+        self.needs = rule.needs
         self.sees_all = rule.needs is Feedback.FULL
         self.watchful = watchful
         """Whether the features are known to have unit length, unless a wrapper changed them."""
@@ -102,7 +104,8 @@ class Inputs:
             self._features(observation)
 
     def _context(self, observation: Any) -> None:
-        gate, d = self.features_gate, len(self.turn.context)
+        gate = self.features_gate
+        d = len(self.turn.context)
         if observation is None:
             raise ValueError("this agent needs the round's context: pass the observation")
         values = np.asarray(self._in_order("observation", observation))
@@ -203,7 +206,7 @@ def _as_mask(arms: Any, n: int, first: int) -> Flags:
     if arms.dtype.kind not in "iu" or arms.ndim != 1:
         raise TypeError(f"available must be booleans or a list of arms, not {arms!r:.80}")
     if len(np.unique(arms)) < len(arms):
-        raise ValueError("available names an arm twice: if it is a mask, give it as booleans")
+        raise ValueError(NAMED_TWICE)
     if len(arms) == n <= 2 and set(arms.tolist()) <= {0, 1}:
         raise ValueError(f"available={arms.tolist()} could be arms or a mask: give booleans")
     checks.inside("available", arms, first, first + n - 1)
@@ -226,7 +229,7 @@ def _as_named_mask(available: Any, values: Any, problem: Problem) -> Flags:
     mask = np.zeros(len(places), bool)
     mask[chosen] = True
     if mask.sum() < len(chosen):
-        raise ValueError("available names an arm twice: if it is a mask, give it as booleans")
+        raise ValueError(NAMED_TWICE)
     return mask
 
 

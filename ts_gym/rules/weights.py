@@ -60,7 +60,8 @@ class Weights(HasChances):
         return 1.0
 
     def start(self, keys: KeyChain) -> None:
-        decisions, lanes = self.problem.decisions, len(keys)
+        decisions = self.problem.decisions
+        lanes = len(keys)
         assert isinstance(decisions, FiniteSet)
         self.gains, self._evaluate = decisions.payoffs(self.turn.feedback)
         beliefs = spread_out(self.first_belief(), self.n_arms, lanes)
@@ -80,8 +81,9 @@ class Weights(HasChances):
         return self.totals
 
     def settle_arms(self, places: Ints, t: int) -> None:
-        for values in self.beliefs if isinstance(self.beliefs, tuple) else ():
-            take_the_mean(values, places)
+        if isinstance(self.beliefs, tuple):
+            for values in self.beliefs:
+                take_the_mean(values, places)
         level_with_average(self.totals, places, partial(Call(self.weigh), t), self.weights)
 
     @compiled

@@ -41,12 +41,15 @@ class FastForwardPlayer(CompiledPlayer):
 
     def _run(self, seeds: Ints, rounds: Ints, tick: Tick) -> Measures:
         run, means = self._start(seeds)
-        gaps, regret, t = means.max() - means, [], 0
+        gaps = means.max() - means
+        regret = []
+        t = 0
         arms = []
         for checkpoint in rounds.tolist():
             # The checkpoint's own round is played alone, so that its arm shows in the pulls.
             while t < checkpoint - 1:
-                before, t = t, run.advance(checkpoint - 1)
+                before = t
+                t = run.advance(checkpoint - 1)
                 tick(t - before)
             earlier_pulls = run.pulls.copy()
             t = run.advance(checkpoint)
@@ -59,7 +62,8 @@ class FastForwardPlayer(CompiledPlayer):
             "reward": run.wins.sum(),
             "simple_regret": gaps[averages.argmax()],
             "best_share": run.pulls[gaps == 0].sum() / t,
-            **({"pulls": run.pulls.astype(np.int64)} if len(gaps) <= MAX_ARMS_WITH_PULLS else {}),
         }
+        if len(gaps) <= MAX_ARMS_WITH_PULLS:
+            measures["pulls"] = run.pulls.astype(np.int64)
         one_row = {key: np.array([value]) for key, value in measures.items()}
         return one_row | arms_measure([arms], len(gaps))

@@ -20,6 +20,7 @@ from ts_gym.experiments.players.compiled import CompiledPlayer, knows_the_range
 from ts_gym.experiments.players.fast_forward import FastForwardPlayer
 from ts_gym.experiments.players.loop import LoopPlayer, private_copy
 from ts_gym.experiments.players.one_copy import OneCopy, OneCopyPlayer
+from ts_gym.experiments.players.outside import ends_on_a_random_step
 from ts_gym.experiments.players.player import BringsPlayer, Player
 from ts_gym.experiments.players.recommendations import has_fixed_means, recommends_by_merits
 from ts_gym.protocol.problem import Problem
@@ -67,8 +68,7 @@ def plain_env(env: gym.Env[Any, Any]) -> OnlineEnv | None:
         if not checker or not _plays_as(env, type(env)):
             return None
         env = env.env
-    plain = isinstance(env, OnlineEnv) and _plays_as(env, OnlineEnv)
-    return env if plain else None  # type: ignore[return-value]
+    return env if isinstance(env, OnlineEnv) and _plays_as(env, OnlineEnv) else None
 
 
 def horizon_of(env: gym.Env[Any, Any], chosen: Ints | None = None) -> int:
@@ -85,7 +85,7 @@ def _length_of_random_play(env: gym.Env[Any, Any]) -> int:
     trial.reset(seed=0)
     trial.action_space.seed(0)
     for t in range(1, LONGEST_OPEN_EPISODE):
-        if any(trial.step(trial.action_space.sample())[2:4]):
+        if ends_on_a_random_step(trial):
             return t
     raise ValueError("the environment does not end: use gym.make(..., max_episode_steps=T)")
 
@@ -99,10 +99,10 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
         return factory.make_player(env, seed=seed, **parameters)
     build = partial(factory, **parameters)
     plain = plain_env(env)
-    if is_batched(factory) and not fast_forward:
-        return _pair_batched(env, plain, build, seed)
     if is_batched(factory):
-        raise _cannot_skip(agent)
+        if fast_forward:
+            raise _cannot_skip(agent)
+        return _pair_batched(env, plain, build, seed)
     example = require_learner(build(env, seed=seed))
     is_new = type(example) is factory  # and not one that a function has prepared
     if plain is not None and is_new and isinstance(example, Agent) and _compiles(example, plain):

@@ -45,10 +45,12 @@ class Outcome:
     ) -> "Outcome":
         """All that is known before the runs."""
         outcome = cls(player.description, player.protocol, player.uses_range)
-        outcome.n_arms, outcome.arm_labels = count_arms(env), arm_labels(env)
+        outcome.n_arms = count_arms(env)
+        outcome.arm_labels = arm_labels(env)
         outcome.fixed_means = has_fixed_means(env)
         if bound := player.bound(rounds):
-            outcome.bound_source, outcome.bound = bound.source, np.asarray(bound.values, float)
+            outcome.bound_source = bound.source
+            outcome.bound = np.asarray(bound.values, float)
             if np.isnan(outcome.bound).any():
                 raise ValueError(f"the bound of {player.description} is NaN")
             trivial = math.inf if worst_round is None else worst_round * int(rounds[-1])
@@ -117,22 +119,25 @@ class Outcome:
         return not np.allclose(shown, own, rtol=1e-12, atol=0)
 
     def row(self, with_protocol: bool, with_rounds: bool) -> dict[str, Any]:
-        final = [float(value) for value in estimate(self.curve[:, -1])]
+        mean, low, high = map(float, estimate(self.curve[:, -1]))
         known = "regret" in self.measures
-        row: dict[str, Any] = dict(
-            zip(("regret", "ci_low", "ci_high"), final if known else [math.nan] * 3, strict=True)
-        )
+        row: dict[str, Any] = {"regret": mean, "ci_low": low, "ci_high": high}
+        if not known:
+            row = dict.fromkeys(row, math.nan)
         row["reward"] = float(self.measures["reward"].mean())
         row["bound"] = math.nan if self.bound is None else float(self.bound[-1])
         row["vacuous"] = self.vacuous
         if not known:
-            row["reward_low"], row["reward_high"] = final[1:]
+            row["reward_low"] = low
+            row["reward_high"] = high
         for name in ("best_share", "switches"):
             if name in self.measures:
                 row[name] = float(self.measures[name].mean())
         if with_rounds:
             row["rounds"] = float(self.measures["length"].mean())
-        return {**row, "protocol": self.protocol} if with_protocol else row
+        if with_protocol:
+            row["protocol"] = self.protocol
+        return row
 
 
 def end_at_longest_run(outcomes: Collection[Outcome], rounds: Ints) -> Ints:
