@@ -65,7 +65,7 @@ class DiscountedTS(BetaTS):
         super().tune(prior, reshape)
         if gamma is None:
             gamma = 1 - 0.25 / math.sqrt(self.require_horizon("gamma="))
-        self.gamma = checks.number("gamma", checks.positive("gamma", gamma), 0, 1)
+        self.gamma = checks.share("gamma", gamma)
 
     def counts_and_means(self) -> tuple[Any, ...]:
         if self.gamma < 1:

@@ -27,7 +27,7 @@ class Exp3(LogWeights):
             K = max(2, self.n_arms)
             horizon = self.require_horizon("gamma=")
             gamma = min(1, math.sqrt(K * math.log(K) / ((math.e - 1) * horizon)))
-        self.gamma = checks.number("gamma", checks.positive("gamma", gamma), 0, 1)
+        self.gamma = checks.share("gamma", gamma)
         self.exploration = self.gamma
         self.low, self.width = self.require_range()
 

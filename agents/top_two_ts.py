@@ -36,5 +36,5 @@ class TopTwoTS(TopTwo):
         return log_likelihood_ratio(leader.pulls, leader.mean, rival.pulls, rival.mean, self.sigma)
 
     def tune(self, beta: float = 0.5, prior: ArrayLike | None = None) -> None:
-        self.beta = checks.number("beta", checks.positive("beta", beta), 0, 1)
+        self.beta = checks.share("beta", beta)
         self.choose_posterior(prior)

@@ -152,6 +152,35 @@ def test_a_bad_action_is_named(env, answer, message):
         compare(ENVS[env](), [Careless], runs=3)
 
 
+@pytest.mark.parametrize("wrap", [lambda env: env, gym.wrappers.RecordEpisodeStatistics])
+def test_it_may_ask_its_environment_for_masks_and_the_problem(wrap):
+    class FirstOnOffer(Greedy):
+        def __init__(self, env, seed):
+            super().__init__(env, seed)
+            self.env = env
+            assert env.problem.masked
+
+        def act(self, observations):
+            return self.env.action_masks().argmax(1)
+
+    table = np.tile([[0, 1, 1, 0], [0, 0, 0, 1]], (25, 1))
+    results = compare(wrap(bandit(availability=table)), [FirstOnOffer], runs=2)
+    assert results.pulls("FirstOnOffer").tolist() == [[0, 25, 0, 25]] * 2
+
+
+@pytest.mark.parametrize("name", ["plain", "wrapped", "late"])
+def test_a_built_in_agent_may_be_batched_by_a_partial(name):
+    factory = partial(lambda env, seed, name: ts_gym.make_agent(name, env, seed=seed), name="ucb1")
+    factory.batched = True
+    many, own = compare(ENVS[name](), {"many": factory, "own": "ucb1"}, runs=3).outcomes.values()
+    np.testing.assert_equal(many.measures, own.measures)
+
+
+def test_a_missing_mark_is_named():
+    with pytest.raises(TypeError, match="needs the attribute batched = True"):
+        compare(bandit(), [lambda env, seed: Greedy(env, seed)])
+
+
 def test_it_cannot_be_fast_forwarded():
     with pytest.raises(ValueError, match="fast_forward cannot serve Greedy"):
         compare(bandit(), [Greedy], fast_forward=True)

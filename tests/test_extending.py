@@ -26,6 +26,7 @@ from ts_gym.extending import (
     Weights,
     compiled,
 )
+from ts_gym_agents import GaussianTS
 
 from helpers import ROOT, assert_frequencies, compare, exactly, python
 
@@ -418,3 +419,17 @@ def test_act_checks_the_arm_that_a_users_rule_chose():
 
     with pytest.raises(ValueError, match="not available"):
         Heedless(BANDIT).act(available=[1, 2])
+
+
+def test_a_score_of_ones_own_also_decides_the_first_pulls():
+    class NeverTheFirst(GaussianTS):
+        inherited = GaussianTS.score
+
+        @compiled
+        def score(self, t):
+            self.inherited(t)
+            for lane in range(self.scores.shape[1]):
+                self.scores[0, lane] = -np.inf
+
+    env = gym.make("BernoulliBandit-v0", n_arms=3, horizon=12)
+    assert not compare(env, {"it": NeverTheFirst}, runs=3).pulls("it")[:, 0].any()

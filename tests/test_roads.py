@@ -412,3 +412,9 @@ def test_gymnasiums_contracts(feedback):
 
 def test_the_check_for_decision_sets_allows_for_clipping():
     testing.check_decision_set(TOWN)
+
+
+@pytest.mark.parametrize("end", ["source", "target"])
+def test_node_0_is_not_taken_for_a_corner_of_the_grid(end):
+    with pytest.raises(ValueError, match="0"):
+        gym.make("ShortestPath-v0", **{end: 0})

@@ -137,3 +137,17 @@ def test_shares_are_plotted_by_name_also_from_a_file():
     compare(env, ["top-two-ts"], runs=16).save("results")
     legend = ts_gym.load_results("results").plot_shares("top-two-ts").get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["green", "red"]
+
+
+def test_a_wrapper_may_offer_more_actions_than_there_are_arms():
+    class Doubled(gym.ActionWrapper):
+        def __init__(self, env):
+            super().__init__(env)
+            self.action_space = gym.spaces.Discrete(6)
+
+        def action(self, action):
+            return action % 3
+
+    env = Doubled(gym.make("BernoulliBandit-v0", n_arms=3, horizon=12))
+    results = compare(env, ["epsilon-greedy"], runs=20)
+    assert (results.pulls("epsilon-greedy").sum(1) == 12).all()

@@ -58,7 +58,7 @@ def play(env: Any, agent: Any, seed: Any) -> list[Round]:
 
 def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
     """One seed gives one run: in the loop, after a pickle or a save, batched and in `compare`."""
-    if is_batched(registry.resolve(agent)[0]):
+    if _is_batched(agent):
         _check_batched(env, agent)
         return
     play(env, agent, 0)  # first, since its faults are the easiest to read
@@ -81,6 +81,10 @@ def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
         batch = play(OnlineVectorEnv(base, COPIES), agent, seeds)
         last_copy = [tuple(part[-1] for part in played) for played in batch]
         _require(last_copy == run, "a batch differs from the loop")
+
+
+def _is_batched(agent: Any) -> bool:
+    return is_batched(agent) or is_batched(registry.resolve(agent)[0])
 
 
 def _check_batched(env: Any, agent: Any) -> None:
@@ -120,13 +124,16 @@ def check_agent(agent: Any) -> list[str]:
         env: Any = gym.make(name, horizon=HORIZON)
         ground = env
         seed: Any = 0
-        if is_batched(registry.resolve(agent)[0]):
+        if _is_batched(agent):
             ground = OnlineVectorEnv(env, COPIES)
             seed = list(range(COPIES))
         try:
             learner = registry.make_agent(agent, ground, seed=seed)
         except Unsuitable:
             continue
+        except Exception as error:
+            error.add_note(f"This was on {name}. To decline an environment, raise Unsuitable.")
+            raise
         try:
             check_pair(env, agent)
         except Exception as error:

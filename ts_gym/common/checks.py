@@ -48,6 +48,11 @@ def positive(name: str, value: Any) -> float:
     return number(name, value, 1e-250, 1e250)  # so that its inverse, times a horizon, is finite
 
 
+def share(name: str, value: Any) -> float:
+    """A number above 0, and at most 1."""
+    return number(name, positive(name, value), 0, 1)
+
+
 def whole(name: str, value: Any, low: int = 1, high: float = MAX_COORDINATES) -> int:
     """A whole number from `low` to `high`; 1e6 counts as one."""
     if type(value) is int and low <= value <= high:

@@ -23,6 +23,12 @@ class FiniteSet(DecisionSet):
         """A (size, lanes) array, and a call that fills it with what each decision earns."""
         raise NotImplementedError
 
+    def values_of(self, rewards: Floats) -> Floats:
+        """What each decision earns, worked out once."""
+        values, evaluate = self.payoffs(np.ascontiguousarray(rewards))
+        evaluate()
+        return values
+
 
 class Experts(FiniteSet):
     """Follow one of n experts, or pull one of n arms: the n unit vectors.
@@ -45,6 +51,9 @@ class Experts(FiniteSet):
 
     def payoffs(self, rewards: Floats) -> tuple[Floats, Link]:
         return rewards, Call(nothing)
+
+    def values_of(self, rewards: Floats) -> Floats:
+        return rewards
 
     def rows(self, arms: Ints, decisions: Floats) -> Link:
         return Call(self._mark, arms, decisions)

@@ -35,7 +35,8 @@ def shortest_path(
         directed = True if directed is None else directed
         grid = Paths.grid(4 if rows is None else rows, columns, directed=directed)
         if ends:
-            source, target = source or grid.source, target or grid.target
+            source = grid.source if source is None else source
+            target = grid.target if target is None else target
             grid = Paths(grid.edges, source, target, directed=directed)
         options["decisions"] = grid
     if options.get("laws") is not None:

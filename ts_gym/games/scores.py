@@ -188,9 +188,7 @@ class BestDecision(Hindsight):
 
 def _by_arm(decisions: DecisionSet, by_coordinate: Floats) -> Floats:
     assert isinstance(decisions, FiniteSet)
-    values, evaluate = decisions.payoffs(by_coordinate)
-    evaluate()
-    return values
+    return decisions.values_of(by_coordinate)
 
 
 def _pulls_of_best(pulls: Ints, values: Floats) -> Ints:

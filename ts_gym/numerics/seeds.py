@@ -96,7 +96,7 @@ def lane_seeds(seed: Any, lanes: int, previous: Seeds | None = None) -> Seeds:
         return _word(seed) + np.arange(lanes, dtype=np.uint64)
     if len(seed) != lanes:
         raise ValueError(f"seed must be an integer, or one for each of the {lanes} copies")
-    if given.ndim == 1 and given.dtype.kind in "iu" and given.min() >= 0:
+    if given is seed and given.ndim == 1 and given.dtype.kind in "iu" and given.min() >= 0:
         return given.astype(np.uint64)
     unseeded = lane_seeds(None, lanes, previous)
     return np.array([u if s is None else _word(s) for s, u in zip(seed, unseeded, strict=True)])

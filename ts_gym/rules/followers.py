@@ -41,11 +41,7 @@ class Follower(Agent):
 
     def valued(self, coordinates: Floats) -> Floats:
         """What each listed decision makes of these values of the coordinates."""
-        if isinstance(self.problem.decisions, Experts):
-            return coordinates
-        values, evaluate = self.listed().payoffs(np.ascontiguousarray(coordinates))
-        evaluate()
-        return values
+        return self.listed().values_of(coordinates)
 
     def listed(self) -> FiniteSet:
         if not isinstance(self.problem.decisions, FiniteSet):

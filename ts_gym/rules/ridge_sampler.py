@@ -127,8 +127,7 @@ class RidgeSampler(LinearSampler):
             return super().arms_law()
         if not isinstance(decisions, FiniteSet):
             raise ValueError(f"probabilities need a finite list, not {decisions}")
-        means, evaluate = decisions.payoffs(fit.estimate())
-        evaluate()
+        means = decisions.values_of(fit.estimate())
         loadings = fit.loadings()
         variances = fit.theta_variances() if loadings is None else (loadings**2).sum(1)
         return means, self._current_widths() * np.sqrt(variances)

@@ -134,6 +134,7 @@ class NormalSampler(_Sampling):
         self.start_beliefs(keys)
         self.noise = Normals(keys.take(), self.n_arms)
         self.start_scores(keys)
+        self._may_skip = is_ours(type(self).score)  # a user's own is never skipped
 
     @compiled
     def score(self, t: int) -> None:
@@ -148,6 +149,8 @@ class NormalSampler(_Sampling):
     @outlined
     def _pull_untried_arms(self) -> bool:
         """Whether every lane has one, so that the round needs no sample."""
+        if not self._may_skip:
+            return False
         first = self.noise.drawn[0] % self.n_arms
         for lane in range(len(self.turn.arms)):
             untried = self._untried_arm(lane, first)

@@ -8,19 +8,35 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
 from ts_gym import registry
+from ts_gym.common.arrays import Flags
 from ts_gym.common.learners import keywords_of, require_learner
-from ts_gym.experiments.players.loop import LoopPlayer, private_copy
+from ts_gym.experiments.players.loop import LoopPlayer
+from ts_gym.protocol.problem import Problem
+
+
+class _Alone(gym.vector.SyncVectorEnv):
+    """The environment in play as a batch of one, with what our vector environments offer."""
+
+    @property
+    def problem(self) -> Problem:
+        return Problem.of(self.envs[0])
+
+    def action_masks(self) -> Flags:
+        return np.array(self.call("action_masks"))
+
+    def close_extras(self, **_: Any) -> None:
+        """The environment is not ours to close."""
 
 
 class OneCopy:
     """Plays a single environment, as the only copy in a batch. So no wrapper is skipped."""
 
     def __init__(self, factory: Any, env: gym.Env[Any, Any], *, seed: int) -> None:
-        self.copies = gym.vector.SyncVectorEnv([lambda: private_copy(env)])
+        self.copies = _Alone([lambda: env])
         self.agent = require_learner(factory(self.copies, seed=[seed]))
         self.wants_observation = "observation" in keywords_of(self.agent.update)
         if hasattr(self.agent, "recommend"):
-            self.recommend = self.agent.recommend
+            self.recommend = partial(self.agent.recommend)  # so as not to pass for a rule
 
     def act(self, observation: Any) -> Any:
         actions = self.agent.act(_stacked(self.copies.single_observation_space, observation))

@@ -99,11 +99,11 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
         return factory.make_player(env, seed=seed, **parameters)
     build = partial(factory, **parameters)
     plain = plain_env(env)
-    if is_batched(factory):
+    if is_batched(agent) or is_batched(factory):
         if fast_forward:
             raise _cannot_skip(agent)
         return _pair_batched(env, plain, build, seed)
-    example = require_learner(build(env, seed=seed))
+    example = _unbatched(build, env, seed)
     is_new = type(example) is factory  # and not one that a function has prepared
     if plain is not None and is_new and isinstance(example, Agent) and _compiles(example, plain):
         if not fast_forward:
@@ -113,6 +113,18 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
     if fast_forward:
         raise _cannot_skip(agent)
     return LoopPlayer(env, build, example, plain is not None)
+
+
+def _unbatched(build: Any, env: gym.Env[Any, Any], seed: int) -> Any:
+    try:
+        return require_learner(build(env, seed=seed))
+    except AttributeError as error:
+        if error.name not in ("num_envs", "single_action_space", "single_observation_space"):
+            raise
+        raise TypeError(
+            f"{error}: to be built on a vector environment, the agent's class, or the function "
+            "that makes it, needs the attribute batched = True"
+        ) from error
 
 
 def _pair_batched(env: gym.Env[Any, Any], plain: OnlineEnv | None, build: Any, seed: int) -> Player:

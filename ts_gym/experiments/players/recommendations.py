@@ -9,7 +9,7 @@ import numpy as np
 
 from ts_gym.common.arrays import Floats, Ints
 from ts_gym.envs import OnlineEnv
-from ts_gym.experiments.players.arms import count_arms
+from ts_gym.experiments.players.arms import NO_ARM, count_arms
 from ts_gym.experiments.players.player import Measures
 from ts_gym.games.game import Game
 from ts_gym.rules.agent import Agent
@@ -51,14 +51,17 @@ def simple_regret_of_agent(agent: Any, env: OnlineEnv, game: Game, first_action:
         arms = np.ravel(np.array(agent.recommend(), object))
     except (NotImplementedError, ValueError):
         arms = np.array([])
-    gaps = np.full(len(game.earned), np.nan)
-    if len(arms) == len(gaps) and all(isinstance(arm, Real) for arm in arms):
-        places = arms.astype(float) - first_action
-        is_arm = (places >= 0) & (places < len(game.pulls)) & (places == np.floor(places))
-        gaps[is_arm] = _gaps_of(np.where(is_arm, places, 0).astype(int), game)[is_arm]
-    return {"simple_regret": gaps}
+    places = np.full(len(game.earned), NO_ARM)
+    if len(arms) == len(places) and all(isinstance(arm, Real) for arm in arms):
+        numbers = arms.astype(float) - first_action
+        is_place = (numbers == np.floor(numbers)) & (abs(numbers) <= len(game.pulls))
+        places[is_place] = numbers[is_place]
+    return {"simple_regret": _gaps_of(places, game)}
 
 
 def _gaps_of(places: Ints, game: Game) -> Floats:
+    """NaN where a place is none of the game's arms, as under a wrapper that offers more."""
     means = game.score.means_by_arm()
-    return means.max(0) - np.take_along_axis(means, places[None], 0)[0]
+    is_arm = (places >= 0) & (places < len(means))
+    chosen = np.take_along_axis(means, (places * is_arm)[None], 0)[0]
+    return np.where(is_arm, means.max(0) - chosen, np.nan)
