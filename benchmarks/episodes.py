@@ -39,12 +39,10 @@ def _times_faster(theirs, ours):
 
 
 def resets():
-    heading("µs for a reset", "environment", "single", "256 copies", "a step of 256 copies")
+    heading("µs for a reset", "environment", "single", "256 copies")
     for name in ts_gym.ENVIRONMENTS:
         single, vector = gym.make(name), gym.make_vec(name, 256)
-        vector.reset(seed=0)
-        step = partial(vector.step, vector.action_space.sample())
-        row(name, *map(_microseconds, (single.reset, vector.reset, step)))
+        row(name, _microseconds(single.reset), _microseconds(vector.reset))
 
 
 def _microseconds(job):

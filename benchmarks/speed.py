@@ -7,7 +7,6 @@ import gymnasium as gym
 import numpy as np
 from scipy import stats
 
-import ts_gym
 from ts_gym.decisions import Paths, TopK
 
 import yardsticks
@@ -16,7 +15,6 @@ from timing import (
     comparison,
     heading,
     in_turn,
-    play,
     python_seconds,
     row,
     run_sections,
@@ -64,7 +62,7 @@ def headline():
         "compare on one core, 10,000 rounds", "agent", "arms", "runs", "plain ns", "our ns", "ratio"
     )
     for agent in ("gaussian-ts", "beta-ts", "tsg", "fpl"):
-        for n, runs in ((10, 256), (100, 256), (10, 100), (37, 1000)):
+        for n, runs in ((2, 1000), (10, 256), (100, 256), (10, 100), (37, 1000)):
             row(agent, n, runs, *against_plain(agent, *problem(agent, n, 10_000), runs))
 
 
@@ -122,54 +120,19 @@ def growth():
         )
 
 
-class Handwritten:
-    def __init__(self, env, seed):
-        self.rng, (self.pulls, self.wins) = np.random.default_rng(seed), np.ones((2, 10))
-
-    def act(self, observation):
-        return int(
-            (self.wins / self.pulls + self.rng.standard_normal(10) / np.sqrt(self.pulls)).argmax()
-        )
-
-    def update(self, action, reward, feedback):
-        self.pulls[action] += 1
-        self.wins[action] += reward
-
-
-def interfaces():
-    heading("Interfaces, 10 arms", "what", "yardstick µs", "our µs", "ratio")
-    means, horizon = np.linspace(0.1, 0.9, 10), 1000
-    bandit = gym.make("BernoulliBandit-v0", means=means)
-    experts = gym.make("LinearExperts-v0", adversary="leader-trap")
-
-    def episodes(env, factory):
-        return (
-            seconds(lambda: [play(env, factory(env, seed=s), s) for s in range(10)])
-            / 10
-            / horizon
-            * 1e6
-        )
-
-    numpy = seconds(lambda: yardsticks.numpy_loop(RNG, means, 10, horizon)) / 10 / horizon * 1e6
-    for name, env in (("gaussian-ts", bandit), ("tsg", experts)):
-        ours = episodes(env, partial(ts_gym.make_agent, name))
-        row(f"act, step, update: {name}", numpy, ours, numpy / ours)
+def vector_steps():
+    heading("A step of 256 copies, 10 arms", "environment", "yardstick µs", "our µs", "ratio")
+    means = np.linspace(0.1, 0.9, 10)
 
     def stepping(env):
         env.reset(seed=0)
         actions = RNG.integers(0, 10, 256)
         return seconds(lambda: [env.step(actions) for _ in range(200)]) / 200 * 1e6
 
-    synced = stepping(
-        gym.vector.SyncVectorEnv([lambda: yardsticks.NumpyBandit(means, horizon)] * 256)
-    )
+    synced = stepping(gym.vector.SyncVectorEnv([lambda: yardsticks.NumpyBandit(means, 1000)] * 256))
     for name, options in (("BernoulliBandit-v0", {"means": means}), ("LinearExperts-v0", {})):
         ours = stepping(gym.make_vec(name, 256, **options))
-        row(f"a step of 256 copies: {name}", synced, ours, synced / ours)
-
-    by_hand = episodes(bandit, Handwritten)
-    ours = compare_seconds(bandit, Handwritten, 10) / 10 / horizon * 1e6
-    row("a Python agent in compare", by_hand, ours, by_hand / ours)
+        row(name, synced, ours, synced / ours)
 
 
 def variations():
@@ -245,7 +208,7 @@ if __name__ == "__main__":
         rivals,
         decision_sets,
         growth,
-        interfaces,
+        vector_steps,
         variations,
         laws,
         second_core,

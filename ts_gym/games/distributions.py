@@ -103,7 +103,8 @@ class Observed:
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         arms, observed = self.rewards.shape
         places = rng.integers(observed, size=(arms, count))
-        return self.rewards[np.arange(arms)[:, None], places]
+        places += np.arange(0, arms * observed, observed)[:, None]
+        return self.rewards.take(places)
 
 
 def is_scipy_law(value: Any) -> bool:
