@@ -112,6 +112,12 @@ def resolve(agent: str | Factory) -> tuple[Factory, dict[str, Any]]:
     return factory, parameters
 
 
+def is_batched(agent: str | Factory) -> bool:
+    """Whether it, or what it resolves to, is marked as playing many runs at once."""
+    factory, _ = resolve(agent)
+    return any(getattr(each, "batched", False) is True for each in (agent, factory))
+
+
 def make_agent(name: str | Factory, env: Any, **parameters: Any) -> Any:
     """Build an agent for an environment, a vector environment or a `Problem`.
 

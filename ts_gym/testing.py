@@ -20,7 +20,7 @@ from ts_gym import registry
 from ts_gym.adversaries import Replay
 from ts_gym.adversaries.mixture import members_of
 from ts_gym.common.arrays import Floats
-from ts_gym.common.learners import Resettable, is_batched, play_rounds
+from ts_gym.common.learners import Resettable, play_rounds
 from ts_gym.decisions import DecisionSet
 from ts_gym.decisions.base import Geometry
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
@@ -58,7 +58,7 @@ def play(env: Any, agent: Any, seed: Any) -> list[Round]:
 
 def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
     """One seed gives one run: in the loop, after a pickle or a save, batched and in `compare`."""
-    if _is_batched(agent):
+    if registry.is_batched(agent):
         _check_batched(env, agent)
         return
     play(env, agent, 0)  # first, since its faults are the easiest to read
@@ -81,10 +81,6 @@ def check_pair(env: gym.Env[Any, Any], agent: Any) -> None:
         batch = play(OnlineVectorEnv(base, COPIES), agent, seeds)
         last_copy = [tuple(part[-1] for part in played) for played in batch]
         _require(last_copy == run, "a batch differs from the loop")
-
-
-def _is_batched(agent: Any) -> bool:
-    return is_batched(agent) or is_batched(registry.resolve(agent)[0])
 
 
 def _check_batched(env: Any, agent: Any) -> None:
@@ -124,7 +120,7 @@ def check_agent(agent: Any) -> list[str]:
         env: Any = gym.make(name, horizon=HORIZON)
         ground = env
         seed: Any = 0
-        if _is_batched(agent):
+        if registry.is_batched(agent):
             ground = OnlineVectorEnv(env, COPIES)
             seed = list(range(COPIES))
         try:

@@ -8,7 +8,17 @@ import numpy as np
 from ts_gym.blends.row import Row
 from ts_gym.common import checks
 from ts_gym.common.learners import Resettable
-from ts_gym.engine import Call, Callback, Kernel, Link, compiled, larger, smaller, state_of
+from ts_gym.engine import (
+    Call,
+    Callback,
+    Kernel,
+    Link,
+    Snapshot,
+    compiled,
+    larger,
+    smaller,
+    state_of,
+)
 from ts_gym.numerics.lanes import copy, fill
 from ts_gym.rules.agent import Agent, HasChances
 from ts_gym.rules.weights import Weights
@@ -38,11 +48,10 @@ class Mixer(Kernel):
 
     def mark_start(self) -> None:
         """Remember the present state, for `start_again`."""
-        self._first = [(array, array.copy()) for array in self._arrays()]
+        self._first = Snapshot(self._arrays())
 
     def start_again(self, seed: int) -> None:
-        for array, first in self._first:
-            array[...] = first
+        self._first.restore()
         for agent in self.agents:
             if not runs_compiled(agent):
                 if not isinstance(agent, Resettable):

@@ -52,11 +52,6 @@ class TakesArrivals:
         return None
 
 
-def is_batched(factory: Any) -> bool:
-    """Whether it makes an agent for a vector environment, which plays many runs at once."""
-    return getattr(factory, "batched", False) is True
-
-
 def require_learner(agent: Any) -> Any:
     if not isinstance(agent, Learner):
         raise TypeError(f"an agent needs the methods act and update, and {agent!r:.80} lacks one")

@@ -48,12 +48,12 @@ def state_of(kernel: Kernel) -> dict[str, NDArray[Any]]:
     return {path: array for path, array in arrays if array.flags.writeable}
 
 
-def within_reach(*roots: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
-    """Every kernel that these hold or call, and every array that any of them can write."""
+def within_reach(root: Kernel) -> tuple[list[Kernel], list[NDArray[Any]]]:
+    """Every kernel that this one holds or calls, and every array that any of them can write."""
     kernels = []
     arrays = []
     seen = set()
-    waiting: list[Any] = list(roots)
+    waiting: list[Any] = [root]
     for part in waiting:
         if id(part) in seen:
             continue

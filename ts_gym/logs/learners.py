@@ -8,7 +8,7 @@ import numpy as np
 
 from ts_gym import registry
 from ts_gym.common.arrays import Floats, Ints
-from ts_gym.common.learners import Learner, is_batched
+from ts_gym.common.learners import require_learner
 from ts_gym.engine import state_of
 from ts_gym.experiments.players.compiled import MOST_STATE_BYTES
 from ts_gym.experiments.players.player import BringsPlayer
@@ -38,7 +38,7 @@ class LearnerTrial:
         if "seed" in parameters:
             raise ValueError("each run seeds its own agent: give seed= to evaluate instead")
         is_trained = isinstance(factory, type) and issubclass(factory, BringsPlayer)
-        if is_trained or is_batched(factory):
+        if is_trained or registry.is_batched(agent):
             raise ValueError("it needs an environment, and a log is none")
         self.log = log
         self.seeds = seeds
@@ -50,8 +50,7 @@ class LearnerTrial:
                 f"{error}. On a log an agent is built on a ts_gym.Problem, not an environment, "
                 "and its actions are problem.arm_names()"
             ) from error
-        if not isinstance(self.example, Learner):
-            raise TypeError(f"an agent needs the methods act and update: {self.example!r:.80}")
+        require_learner(self.example)
         self.spawns = self._compiles(self.example) and type(self.example) is factory
         self.notes: list[str] = []
         if log.keep_chances.mean() < LEAST_SHARE_KEPT:

@@ -33,6 +33,7 @@ class NotedKeys(KeyChain):
         self.taken: dict[int, Keys] = {}
         """By their place in the chain."""
         self.draws: dict[int, _Draw] = {}
+        self.noted_all = True
 
     def take(self) -> Keys:
         keys = super().take()
@@ -46,20 +47,22 @@ class NotedKeys(KeyChain):
         return values
 
     def aside(self) -> Keys:
-        keys = self.taken[0] = super().aside()
-        return keys
+        self.noted_all = False
+        return super().aside()
 
     def of_lanes(self, lanes: NDArray[np.int64]) -> KeyChain:
-        self.taken[0] = self.seeds  # what becomes of those keys is not noted
+        self.noted_all = False
         return super().of_lanes(lanes)
 
-    def rewinder(self, *built: Kernel) -> "Rewinder | None":
+    def rewinder(self, built: Kernel) -> "Rewinder | None":
         """For what has just been built from this chain, and has not played.
 
         None where building again is the only sure way: with a user's class, whose `start` may do
         anything, or with a key that went to neither a generator nor `drawn`.
         """
-        kernels, arrays = within_reach(*built)
+        if not (self.noted_all and built.built_in):  # known without a search
+            return None
+        kernels, arrays = within_reach(built)
         generators = [kernel for kernel in kernels if isinstance(kernel, Generator)]
         held = {id(generator.keys) for generator in generators}
         if held != set(map(id, self.taken.values())):

@@ -69,10 +69,7 @@ class Actions:
             raise ValueError(f"action must have shape {self.batch}, not {values.shape}")
         if values.dtype.kind not in "iu":
             raise TypeError(f"each action must be {self._choices()}, not a {values.dtype}")
-        last = self.first + self.size - 1
-        # For few copies, these take a fifth of the time of `min` and `max`.
-        if values.item(values.argmin()) < self.first or values.item(values.argmax()) > last:
-            checks.inside("action", values, self.first, last)
+        checks.inside("action", values, self.first, self.first + self.size - 1)
         arms = values.astype(np.int64)
         return arms - self.first if self.first else arms
 

@@ -94,13 +94,16 @@ class Match:
         self.play_until = Call(self.runs.play).run
         self.rewinders = []
         if reused and is_ours(type(env)):
-            self.rewinders = [game_keys.rewinder(self.game), rule_keys.rewinder(self.rule)]
+            of_rule = rule_keys.rewinder(self.rule)
+            of_game = game_keys.rewinder(self.game) if of_rule else None
+            if of_rule and of_game:
+                self.rewinders = [of_game, of_rule]
 
     def rewind(self, seeds: Seeds) -> bool:
         """Start again, if it can."""
-        if not self.rewinders or None in self.rewinders:
+        if not self.rewinders:
             return False
-        for rewind in filter(None, self.rewinders):
+        for rewind in self.rewinders:
             rewind(seeds)
         self.runs.reached[:] = 0
         return True

@@ -13,7 +13,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from ts_gym import ENVIRONMENTS, envs, registry
 from ts_gym.common import checks, notation
 from ts_gym.common.arrays import Ints
-from ts_gym.common.learners import is_batched, require_learner
+from ts_gym.common.learners import require_learner
 from ts_gym.envs import OnlineEnv, OnlineVectorEnv
 from ts_gym.experiments.players.batched import BatchedPlayer
 from ts_gym.experiments.players.compiled import CompiledPlayer, knows_the_range
@@ -99,7 +99,7 @@ def pair(env: gym.Env[Any, Any], agent: Any, seed: int, fast_forward: bool = Fal
         return factory.make_player(env, seed=seed, **parameters)
     build = partial(factory, **parameters)
     plain = plain_env(env)
-    if is_batched(agent) or is_batched(factory):
+    if registry.is_batched(agent):
         if fast_forward:
             raise _cannot_skip(agent)
         return _pair_batched(env, plain, build, seed)
